@@ -1,0 +1,46 @@
+import re
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+HERE = Path(__file__).parent
+VERSION = re.findall(r'__version__ = "(.+)"', (HERE / "tfkge/__init__.py").read_text("utf-8"))[0]
+
+setup(
+    name="tfkge",
+    version=VERSION,
+    description="Small, accurate knowledge-graph embeddings in TensorFlow and Keras 3",
+    long_description=(HERE / "README.md").read_text("utf-8"),
+    long_description_content_type="text/markdown",
+    license="MIT",
+    packages=find_packages(include=["tfkge", "tfkge.*"]),
+    package_data={"tfkge": ["py.typed"]},
+    python_requires=">=3.11",
+    install_requires=[
+        "absl-py>=2.1",
+        "filelock>=3.12",
+        "importlib_resources",  # TFDS imports it without declaring it.
+        "keras>=3.10",
+        "keras-tuner>=1.4.7",
+        "matplotlib>=3.8",
+        "numpy>=2.0",
+        "pyarrow>=17",
+        "pyoxigraph>=0.5",
+        "tensorboard",  # Keras Tuner imports it without declaring it.
+        "tensorflow>=2.20",
+        "tensorflow-datasets>=4.9.9",
+        "tqdm>=4.66",
+        "wrapt>=1.16",
+    ],
+    extras_require={
+        "gpu": ["tensorflow[and-cuda]>=2.20"],
+        "test": ["hypothesis", "pandas", "pytest", "pytest-xdist"],
+    },
+    entry_points={"console_scripts": ["tfkge = tfkge.cli:main"]},
+    classifiers=[
+        "Programming Language :: Python :: 3.11",
+        "Programming Language :: Python :: 3.12",
+        "Programming Language :: Python :: 3.13",
+        "Topic :: Scientific/Engineering :: Artificial Intelligence",
+    ],
+)

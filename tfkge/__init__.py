@@ -1,0 +1,42 @@
+"""Small, accurate knowledge-graph embeddings in TensorFlow and Keras 3.
+
+Importing the package loads nothing heavy: each name below is imported at its first use.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from tfkge import keras_registry
+
+if TYPE_CHECKING:
+    from tfkge.errors import InputError as InputError
+    from tfkge.models import LinkPredictor as LinkPredictor
+    from tfkge.models import MulDE as MulDE
+    from tfkge.models.storage import load_model as load_model
+    from tfkge.settings import Negatives as Negatives
+
+__version__ = "0.1.0"
+
+_MODULES = ("callbacks", "datasets", "layers", "losses", "metrics", "optimizers", "recipes")
+_HOMES = {
+    "InputError": "errors",
+    "LinkPredictor": "models",
+    "MulDE": "models",
+    "Negatives": "settings",
+    "load_model": "models.storage",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"tfkge.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"tfkge.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'tfkge' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*_MODULES, *_HOMES, "__version__"])
+
+
+keras_registry.announce_classes()

@@ -1,0 +1,5 @@
+import sys
+
+from tfkge.cli import main
+
+sys.exit(main())

@@ -1,0 +1,159 @@
+"""Keras callbacks: early stopping that can be resumed, checkpoints, and a progress bar."""
+
+import json
+import sys
+import time
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import keras
+import numpy as np
+import tqdm
+
+from tfkge.errors import InputError
+from tfkge.files import replacing
+
+#: Raise this, and add a migration to `Checkpoint.restore`, when checkpoints change their meaning.
+CHECKPOINT_VERSION = 1
+
+Logs = dict[str, float]
+
+
+class BestEpoch(keras.callbacks.Callback):
+    """Ends with the weights of the epoch with the best `val_mrr`, and keeps the curve.
+
+    Args:
+        patience: Stop after this many validations without a gain; None never stops.
+    """
+
+    def __init__(self, patience: int | None = None) -> None:
+        super().__init__()
+        self.patience = patience
+        #: One entry for each validation: the epoch from 1, the seconds so far, and the logs.
+        self.curve: list[Logs] = []
+        self.best_weights: list[np.ndarray] = []
+        self.seconds = 0.0
+
+    @property
+    def best(self) -> Logs | None:
+        return max(self.curve, key=lambda point: point["val_mrr"], default=None)
+
+    @property
+    def is_exhausted(self) -> bool:
+        if self.patience is None or self.best is None:
+            return False
+        return len(self.curve) - 1 - self.curve.index(self.best) >= self.patience
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self._start = time.perf_counter() - self.seconds
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        self.seconds = time.perf_counter() - self._start
+        if not logs or not np.isfinite(logs.get("val_mrr", np.nan)):
+            return
+        if self.best is None or logs["val_mrr"] > self.best["val_mrr"]:
+            self.best_weights = self.model.scorer.get_weights()
+        self.curve.append({"epoch": epoch + 1, "seconds": round(self.seconds, 1), **logs})
+        if self.is_exhausted:
+            self.model.stop_training = True
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        if self.best_weights:
+            self.model.scorer.set_weights(self.best_weights)
+
+
+class Checkpoint(keras.callbacks.Callback):
+    """Atomically saves the weights, the optimiser and a `BestEpoch`, which must come before it.
+
+    Args:
+        identity: Names the recipe and the data. A checkpoint of any other is refused.
+        every: The number of epochs between checkpoints.
+    """
+
+    def __init__(self, path: Path, identity: str, best: BestEpoch, every: int = 1) -> None:
+        super().__init__()
+        self.path = path
+        self.identity = identity
+        self.best = best
+        self.every = every
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        if (epoch + 1) % self.every:
+            return
+        state = {
+            "version": CHECKPOINT_VERSION,
+            "identity": self.identity,
+            "epochs": epoch + 1,
+            "curve": self.best.curve,
+            "seconds": self.best.seconds,
+        }
+        arrays = [variable.numpy() for variable in _variables(self.model)] + self.best.best_weights
+        with replacing(self.path) as draft:
+            np.savez(draft, *arrays, state=json.dumps(state))
+
+    def restore(self, model: keras.Model) -> int:
+        """Loads the checkpoint, if any, into a compiled model. Returns the epochs it had done."""
+        if not self.path.exists():
+            return 0
+        try:
+            with np.load(self.path) as archive:
+                state = json.loads(archive["state"].item())
+                arrays = [archive[f"arr_{i}"] for i in range(len(archive) - 1)]
+        except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile) as error:
+            raise InputError(f"The checkpoint {self.path} is damaged. Delete it.") from error
+        if state["version"] > CHECKPOINT_VERSION:
+            raise InputError(f"The checkpoint {self.path} is from a later tfkge. Upgrade tfkge.")
+        if state["identity"] != self.identity:
+            raise InputError(f"The checkpoint {self.path} is of other data or settings.")
+        with model.distribute_strategy.scope():
+            model.optimizer.build(model.trainable_weights)
+        variables = _variables(model)
+        for variable, value in zip(variables, arrays, strict=False):
+            variable.assign(value)
+        self.best.best_weights = arrays[len(variables) :]
+        self.best.curve, self.best.seconds = state["curve"], state["seconds"]
+        return state["epochs"]
+
+
+def _variables(model: keras.Model) -> list[keras.Variable]:
+    return [
+        *model.trainable_weights,
+        *model.scorer.non_trainable_variables,
+        *model.optimizer.variables,
+    ]
+
+
+class ProgressBar(keras.callbacks.Callback):
+    """One bar for the whole run, on standard error, with the latest loss and validation MRR."""
+
+    def __init__(self, label: str, initial_epoch: int = 0) -> None:
+        super().__init__()
+        self.label = label
+        self._epoch = initial_epoch
+        self._shown: dict[str, str] = {}
+        self._bar: Any = None
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self._bar = tqdm.tqdm(
+            desc=self.label,
+            total=self.params["epochs"] * self.params["steps"],
+            initial=self._epoch * self.params["steps"],
+            mininterval=0.2 if sys.stderr.isatty() else 15,
+            maxinterval=60,
+            bar_format="{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}",
+        )
+
+    def on_train_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        steps = self.params["steps"]
+        self._bar.update(max(0, self._epoch * steps + min(batch + 1, steps) - self._bar.n))
+
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        self._epoch = epoch + 1
+        self._shown["epoch"] = str(self._epoch)
+        self._shown |= {k: f"{v:.4f}" for k, v in (logs or {}).items() if k in ("loss", "val_mrr")}
+        self._bar.set_postfix(self._shown, refresh=False)
+
+    def on_train_end(self, logs: Logs | None = None) -> None:
+        if self._bar is not None:
+            self._bar.close()

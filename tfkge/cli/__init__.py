@@ -1,0 +1,45 @@
+"""The `tfkge` command: flags and printing. TensorFlow loads only once the arguments are sound."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from absl import flags
+
+import tfkge
+from tfkge.cli import demo, evaluate, inspect, train
+from tfkge.errors import InputError
+
+_COMMANDS = {
+    command.name: command
+    for command in (demo.DEMO, inspect.INSPECT, train.TRAIN, train.DISTILL, evaluate.EVALUATE)
+}
+_DATA_HELP = """DATA is wn18rr, fb15k-237, yago3-10, umls, family or family:PEOPLE; a folder of train, valid
+and test files; or one file, which is split. `tfkge COMMAND --help` lists a command's flags."""
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
+    silence_tensorflow()
+    try:
+        if name in ("-h", "--help", "help"):
+            lines = [f"  tfkge {c.usage:28} {c.summary}" for c in _COMMANDS.values()]
+            print("Knowledge-graph embeddings.", "", *lines, "", _DATA_HELP, sep="\n")
+        elif name == "--version":
+            print(f"tfkge {tfkge.__version__}")
+        elif name in _COMMANDS:
+            _COMMANDS[name].execute(arguments)
+        else:
+            raise InputError(f"There is no command {name!r}. Choose from {', '.join(_COMMANDS)}.")
+    except (InputError, flags.Error, OSError) as error:
+        print(f"tfkge: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def silence_tensorflow() -> None:
+    """Call before TensorFlow is imported."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("KERAS_BACKEND", "tensorflow")

@@ -1,0 +1,86 @@
+"""What the commands share: parsing, the flags for reading data, and printing."""
+
+import dataclasses
+import json
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from absl import flags
+
+from tfkge import datasets
+from tfkge.errors import InputError
+from tfkge.settings import STRATEGIES, Layout
+
+Flags = flags.FlagValues
+
+
+@dataclasses.dataclass(frozen=True)
+class Command:
+    """`usage` is the name and the positional arguments; `run` gets the flags and then those."""
+
+    usage: str
+    summary: str
+    run: Callable[..., None]
+    flag_groups: Sequence[Callable[[Flags], None]] = ()
+    has_json: bool = True
+
+    @property
+    def name(self) -> str:
+        return self.usage.split()[0]
+
+    def execute(self, arguments: list[str]) -> None:
+        values = Flags()
+        if self.has_json:
+            flags.DEFINE_bool("json", False, "Print the result as JSON.", flag_values=values)
+        for define in self.flag_groups:
+            define(values)
+        if {"-h", "--help"} & set(arguments):
+            print(f"tfkge {self.usage}\n{self.summary}\n")
+            for flag in (values[name] for name in values):
+                default = "" if flag.default is None else f" (default: {flag.default})"
+                print(flags.text_wrap(f"--{flag.name}: {flag.help}{default}", 100, "      ", "  "))
+            return
+        positional = values(["tfkge", *arguments])[1:]
+        if len(positional) != len(self.usage.split()) - 1:
+            raise InputError(f"Usage: tfkge {self.usage} [flags]. Received: {positional}")
+        self.run(values, *positional)
+
+
+def layout_flags(values: Flags) -> None:
+    flags.DEFINE_list(
+        "columns", None, "The head, relation and tail columns, by name or from 1.", values
+    )
+    flags.DEFINE_string("delimiter", None, 'One character, "tab" or "space".', values)
+    flags.DEFINE_bool("header", None, "The first row names the columns (or --noheader).", values)
+    flags.DEFINE_string("truth_column", None, "A column where 0 or -1 marks a false row.", values)
+    flags.DEFINE_string("encoding", None, "The text's encoding, if it is not UTF-8.", values)
+
+
+def strategy_flag(values: Flags) -> None:
+    flags.DEFINE_enum("strategy", "auto", STRATEGIES, "How to use several devices.", values)
+
+
+def given(values: Flags, names: Iterable[str]) -> dict[str, Any]:
+    """The flags among `names` that have a value."""
+    return {n: values[n].value for n in names if n in values and values[n].value is not None}
+
+
+def given_fields(values: Flags, settings: type) -> dict[str, Any]:
+    return given(values, (field.name for field in dataclasses.fields(settings)))
+
+
+def load_graph(values: Flags, data: str) -> datasets.KnowledgeGraph:
+    return datasets.load(data, **given_fields(values, Layout))
+
+
+def log(message: object) -> None:
+    print(message, file=sys.stderr)
+
+
+def report(values: Flags, result: dict[str, Any]) -> None:
+    if values.json:
+        print(json.dumps(result))
+        return
+    for key, value in result.items():
+        print(f"{key:12} {round(value, 4) if isinstance(value, float) else value}")

@@ -1,0 +1,26 @@
+"""`tfkge inspect`."""
+
+from tfkge.cli.command import Command, Flags, layout_flags, load_graph, report
+from tfkge.datasets.graph import SPLITS
+
+_TRIPLES_SHOWN = 5
+
+
+def _inspect(values: Flags, data: str) -> None:
+    graph = load_graph(values, data)
+    counts = {
+        "entities": graph.num_entities,
+        "relations": graph.num_relations,
+        "triples": len(graph.facts),
+        **{split: len(graph.split(split)) for split in SPLITS},
+    }
+    first = graph.vocabulary.labels(graph.train[:_TRIPLES_SHOWN])
+    notes = [*graph.notes, *graph.warnings()]
+    if values.json:
+        report(values, counts | {"first_triples": first, "notes": notes})
+        return
+    report(values, counts)
+    print("", *(" | ".join(triple) for triple in first), "", *notes, sep="\n")
+
+
+INSPECT = Command("inspect DATA", "Shows what was read, and how.", _inspect, [layout_flags])

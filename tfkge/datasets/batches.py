@@ -1,0 +1,91 @@
+"""`tf.data` pipelines. All batches of a pipeline have the same size, so XLA compiles once.
+
+A batch is a dict of `[B]` tensors: `heads`, `relations`, `tails`, `weights` (0 for the padding of
+the last batch), and `vocabulary` (a checksum, by which a model refuses ids that are not its own).
+"""
+
+import numpy as np
+import tensorflow as tf
+
+from tfkge.datasets.triples import AnswerIndex, Ids, with_reciprocals
+from tfkge.datasets.vocabulary import Vocabulary
+from tfkge.ops.basics import Tensor
+
+_MOST_KNOWN_PER_BATCH = 2**24
+
+
+def for_training(
+    triples: Ids, vocabulary: Vocabulary, batch_size: int, seed: int, epoch: tf.Variable | None
+) -> tf.data.Dataset:
+    examples = tf.constant(with_reciprocals(triples, len(vocabulary.relations)))
+    count = len(examples)
+
+    def shuffled(salt: Tensor) -> tf.data.Dataset:
+        key = tf.stack([tf.constant(seed, tf.int64), salt if epoch is None else epoch.read_value()])
+        order = tf.random.experimental.stateless_shuffle(tf.range(count), key)
+        return tf.data.Dataset.from_tensor_slices(_batched(order, count, batch_size))
+
+    orders = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
+    batches = orders.flat_map(shuffled).map(
+        lambda rows, weights: _batch(tf.gather(examples, rows), weights, vocabulary)
+    )
+    steps = -(-count // batch_size)
+    return _without_threads(batches.apply(tf.data.experimental.assert_cardinality(steps)))
+
+
+def for_ranking(
+    triples: Ids, vocabulary: Vocabulary, index: AnswerIndex, excluded: Ids, batch_size: int
+) -> tf.data.Dataset:
+    """Adds `known`, the `[B, K]` entities that are no rivals of the answer, padded with it.
+
+    Those are the query's other answers, and the `excluded` entities.
+    """
+    examples = with_reciprocals(triples, len(vocabulary.relations))
+    starts, counts = index.spans(examples[:, 0], examples[:, 1])
+    widest = int(counts.max()) + len(excluded)
+    batch_size = min(batch_size, max(1, _MOST_KNOWN_PER_BATCH // widest))
+    is_excluded = np.zeros(len(vocabulary.entities), bool)
+    is_excluded[excluded] = True
+
+    def batch(rows: Tensor, weights: Tensor) -> dict[str, Tensor]:
+        result = _batch(tf.gather(examples, rows), weights, vocabulary)
+        answer = result["tails"][:, None]
+        count = tf.gather(counts, rows)[:, None]
+        slots = tf.minimum(tf.range(tf.reduce_max(count)), count)
+        positions = tf.minimum(tf.gather(starts, rows)[:, None] + slots, len(index.answers) - 1)
+        known = tf.gather(index.answers, positions)
+        known = tf.where((slots < count) & ~tf.gather(is_excluded, known), known, answer)
+        others = tf.tile(tf.constant(excluded[None], tf.int32), [rows.shape[0], 1])
+        return result | {"known": tf.concat([known, others], axis=1)}
+
+    # Queries with as many answers share a batch, which keeps the padding small.
+    order = np.argsort(counts, kind="stable")
+    slices = tf.data.Dataset.from_tensor_slices(_batched(order, len(order), batch_size))
+    return _without_threads(slices.map(batch))
+
+
+def _without_threads(batches: tf.data.Dataset) -> tf.data.Dataset:
+    """A batch is one gather. Tuning and prefetching threads would cost more than they hide."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    options.experimental_optimization.apply_default_optimizations = False
+    return batches.with_options(options)
+
+
+def _batched(order: Tensor, count: int, batch_size: int) -> tuple[Tensor, Tensor]:
+    batch_size = min(batch_size, count)
+    padding = -count % batch_size
+    rows = tf.concat([order, order[count - padding :]], axis=0)
+    weights = tf.pad(tf.ones(count), [[0, padding]])
+    return tf.reshape(rows, [-1, batch_size]), tf.reshape(weights, [-1, batch_size])
+
+
+def _batch(examples: Tensor, weights: Tensor, vocabulary: Vocabulary) -> dict[str, Tensor]:
+    heads, relations, tails = tf.unstack(examples, axis=1)
+    return {
+        "heads": heads,
+        "relations": relations,
+        "tails": tails,
+        "weights": weights,
+        "vocabulary": tf.constant(vocabulary.checksum, tf.int64, weights.shape),
+    }

@@ -1,0 +1,154 @@
+"""A knowledge graph: labels, and triples of ids in three splits."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tfkge.datasets.triples import NO_TRIPLES, AnswerIndex, Ids, distinct, keys
+from tfkge.datasets.vocabulary import Vocabulary
+from tfkge.errors import InputError, require
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+SPLITS = ("train", "valid", "test")
+PROTOCOLS = ("full", "seen")
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class KnowledgeGraph:
+    """Each split is an `[n, 3]` array of head, relation and tail ids, sorted and without repeats."""
+
+    vocabulary: Vocabulary
+    train: Ids
+    valid: Ids = dataclasses.field(default_factory=NO_TRIPLES.copy)
+    test: Ids = dataclasses.field(default_factory=NO_TRIPLES.copy)
+    name: str = "graph"
+    #: How the source was read, and what was left out.
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        limits = (self.num_entities, self.num_relations, self.num_entities)
+        for split in SPLITS:
+            triples = np.asarray(getattr(self, split))
+            require(triples.shape[1:] == (3,), split, "of shape [n, 3]", triples.shape)
+            require(triples.dtype.kind in "iu", split, "of integers", triples.dtype)
+            if (outside := ((triples < 0) | (triples >= limits)).any(axis=1)).any():
+                row = triples[outside.argmax()].tolist()
+                raise InputError(f"The {split} triple {row} has an id outside {self.vocabulary}.")
+            object.__setattr__(self, split, distinct(triples))
+
+    def __repr__(self) -> str:
+        sizes = " / ".join(f"{len(self.split(split)):,}" for split in SPLITS)
+        return (
+            f"{self.name}: {self.num_entities:,} entities, {self.num_relations:,} relations, "
+            f"{sizes} triples"
+        )
+
+    @property
+    def num_entities(self) -> int:
+        return len(self.vocabulary.entities)
+
+    @property
+    def num_relations(self) -> int:
+        return len(self.vocabulary.relations)
+
+    @functools.cached_property
+    def facts(self) -> Ids:
+        """The distinct triples of all splits."""
+        return distinct(np.concatenate([self.train, self.valid, self.test]))
+
+    @functools.cached_property
+    def answer_index(self) -> AnswerIndex:
+        return AnswerIndex(self.facts, self.num_entities, self.num_relations)
+
+    @functools.cached_property
+    def seen(self) -> np.ndarray:
+        """For each entity, whether a training triple has it."""
+        return np.bincount(self.train[:, ::2].ravel(), minlength=self.num_entities) > 0
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A hash of the labels and the splits."""
+        sizes = [self.vocabulary.checksum, *(len(self.split(split)) for split in SPLITS)]
+        digest = hashlib.sha256(str(sizes).encode())
+        for split in SPLITS:
+            digest.update(self.split(split).astype("<i4").tobytes())
+        return digest.hexdigest()[:16]
+
+    def split(self, name: str, protocol: str = "full") -> Ids:
+        """A split's triples. Protocol `seen` drops those with an entity that is not in train."""
+        require(name in SPLITS, "split", f"one of {SPLITS}", name)
+        require(protocol in PROTOCOLS, "protocol", f"one of {PROTOCOLS}", protocol)
+        triples = getattr(self, name)
+        return triples if protocol == "full" else triples[self.seen[triples[:, ::2]].all(axis=1)]
+
+    def contains(self, collection: Ids, triples: Ids) -> np.ndarray:
+        """For each of `triples`, whether it is in `collection`. Both have this graph's ids."""
+        sizes = (self.num_entities, self.num_relations)
+        return np.isin(keys(triples, sizes), keys(collection, sizes))
+
+    def warnings(self) -> list[str]:
+        """What a reader of this graph's metrics should know."""
+        found = []
+        for split in SPLITS[1:]:
+            triples = self.split(split)
+            if repeated := self.contains(self.train, triples).sum():
+                found.append(f"{repeated:,} {split} triples are also in train.")
+            if unseen := len(triples) - len(self.split(split, "seen")):
+                found.append(f"{unseen:,} {split} triples have an entity that is not in train.")
+            if not len(triples):
+                found.append(f"There are no {split} triples.")
+        return found
+
+    def batches(
+        self,
+        split: str,
+        batch_size: int = 1000,
+        *,
+        protocol: str = "full",
+        ranking: bool | None = None,
+        seed: int = 0,
+        epoch: "tf.Variable | None" = None,
+    ) -> "tf.data.Dataset":
+        """Both directions of a split's triples, for `fit` or `evaluate`.
+
+        Args:
+            protocol: `full` ranks every triple against every entity. `seen` leaves out the entities
+                that are not in train, and their triples.
+            ranking: True adds the known answers that `evaluate` filters out; False shuffles, for
+                `fit`. By default only `train` is shuffled.
+            seed: Fixes the order of every epoch.
+            epoch: An int64 variable. If given, it and `seed` alone decide the order, so that a
+                resumed run sees the batches of an unbroken one.
+        """
+        from tfkge.datasets import batches  # Reading a graph must not load TensorFlow.
+
+        require(batch_size > 0, "batch_size", "positive", batch_size)
+        triples = self.split(split, protocol)
+        if not len(triples):
+            raise InputError(f"{self.name} has no {split} triples under protocol `{protocol}`.")
+        if split != "train" if ranking is None else ranking:
+            excluded = np.flatnonzero(~self.seen if protocol == "seen" else [])
+            return batches.for_ranking(
+                triples, self.vocabulary, self.answer_index, excluded, batch_size
+            )
+        return batches.for_training(triples, self.vocabulary, batch_size, seed, epoch)
+
+    def save(self, path: Path) -> None:
+        """Writes a NumPy archive that `restore` reads in milliseconds."""
+        labels = json.dumps([self.name, self.vocabulary.entities, self.vocabulary.relations])
+        text = np.frombuffer(labels.encode(), np.uint8)
+        np.savez(path, labels=text, train=self.train, valid=self.valid, test=self.test)
+
+    @classmethod
+    def restore(cls, path: Path) -> "KnowledgeGraph":
+        with np.load(path) as archive:
+            name, entities, relations = json.loads(archive["labels"].tobytes())
+            train, valid, test = (archive[split] for split in SPLITS)
+        return cls(Vocabulary(entities, relations), train, valid, test, name)

@@ -1,0 +1,53 @@
+"""One entry point for every source of a graph."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from tfkge.datasets.benchmarks import BENCHMARKS
+from tfkge.datasets.family_graph import DEFAULT_PEOPLE, family
+from tfkge.datasets.graph import KnowledgeGraph
+from tfkge.errors import InputError
+from tfkge.settings import Layout
+
+
+def load(source: Any, **layout: Any) -> KnowledgeGraph:
+    """Loads a graph.
+
+    Args:
+        source: A benchmark's name; "family" or "family:PEOPLE"; a folder of train, valid and test
+            files; or one file or DataFrame, which is split.
+        **layout: The fields of `tfkge.settings.Layout`, for a table that is ambiguous.
+    """
+    if isinstance(source, str):
+        generated = re.fullmatch(r"family(?::(\d+))?", source)
+        if (generated or source.lower() in BENCHMARKS) and _holds_data(Path(source)):
+            raise InputError(
+                f"{source} is both a built-in data set and a path here. Write ./{source} for the "
+                "path, or use another working directory."
+            )
+        if generated:
+            return family(int(generated[1] or DEFAULT_PEOPLE))
+        if source.lower() in BENCHMARKS:
+            return BENCHMARKS[source.lower()].load()
+    return _read(source, Layout(**layout))
+
+
+def _holds_data(path: Path) -> bool:
+    return path.is_file() or any(path.glob("train*.*"))
+
+
+def _read(source: Any, layout: Layout) -> KnowledgeGraph:
+    # Arrow takes longer to import than a prepared benchmark does to load.
+    from tfkge.datasets.reading import assembly, folders, formats
+
+    if not isinstance(source, str | os.PathLike):
+        return assembly.assemble({"train": formats.read_frame(source, layout)}, "DataFrame")
+    path = Path(source).expanduser()
+    if not path.exists():
+        names = ", ".join([*BENCHMARKS, "family"])
+        raise InputError(f"{source} is not a file, a folder or a built-in data set ({names}).")
+    if path.is_dir():
+        return assembly.assemble(folders.read_folder(path, layout), path.resolve().name)
+    return assembly.assemble({"train": formats.read_file(path, layout)}, path.name)

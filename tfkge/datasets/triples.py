@@ -1,0 +1,47 @@
+"""Array functions on `[n, 3]` triples of ids: head, relation, tail."""
+
+from typing import TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Ids: TypeAlias = npt.NDArray[np.integer]
+
+NO_TRIPLES = np.zeros((0, 3), np.int32)
+
+
+def keys(triples: Ids, sizes: tuple[int, int]) -> Ids:
+    """One integer for each triple, in the same order. `sizes` counts entities and relations."""
+    entities, relations = sizes
+    return np.ravel_multi_index(tuple(triples.T), (entities, relations, entities))
+
+
+def distinct(triples: Ids) -> Ids:
+    """The distinct triples, sorted."""
+    if not len(triples):
+        return NO_TRIPLES
+    entities, relations = int(triples[:, ::2].max()) + 1, int(triples[:, 1].max()) + 1
+    ordered = np.sort(keys(triples, (entities, relations)))
+    ordered = ordered[np.diff(ordered, prepend=-1) != 0]
+    columns = np.unravel_index(ordered, (entities, relations, entities))
+    return np.stack(columns, axis=1, dtype=np.int32)
+
+
+def with_reciprocals(triples: Ids, num_relations: int) -> Ids:
+    """The triples, and then `(t, r + num_relations, h)` for each `(h, r, t)`."""
+    return np.concatenate([triples, triples[:, ::-1] + np.array([0, num_relations, 0], np.int32)])
+
+
+class AnswerIndex:
+    """The known answers of tail queries and, by reciprocal relation, of head queries."""
+
+    def __init__(self, triples: Ids, num_entities: int, num_relations: int) -> None:
+        self._sizes = (num_entities, 2 * num_relations)
+        self._keys = np.sort(keys(with_reciprocals(triples, num_relations), self._sizes))
+        self.answers = (self._keys % num_entities).astype(np.int32)
+
+    def spans(self, heads: Ids, relations: Ids) -> tuple[Ids, Ids]:
+        """Where each query's entries start in `answers`, and how many it has."""
+        first = keys(np.stack([heads, relations, np.zeros_like(heads)], axis=1), self._sizes)
+        starts = np.searchsorted(self._keys, first)
+        return starts, np.searchsorted(self._keys, first + self._sizes[0]) - starts

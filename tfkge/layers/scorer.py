@@ -1,0 +1,127 @@
+"""The base class of every scorer."""
+
+from typing import Any, ClassVar, Self
+
+import keras
+from keras import ops
+
+from tfkge.errors import require
+from tfkge.layers.tails import IndexedTails, ListedTails, SharedTails, Tails
+from tfkge.ops.basics import Tensor, rows
+from tfkge.serialization import ConfiguredLayer
+
+
+class Scorer(ConfiguredLayer):
+    """Scores triples of ids; higher is more plausible.
+
+    A subclass adds its weights in `build`, and writes its formula once, in `query` and `compare`.
+    Relation `r + num_relations` is the reciprocal of `r`, and answers queries for the head.
+
+    Args:
+        num_entities: How many entities the graph has.
+        num_relations: How many relations it has, not counting reciprocals.
+        dim: The size of an entity's embedding.
+
+    Call arguments:
+        heads, relations: `[B]` ids.
+        tails: `[B]` for triples, `[B, C]` for a list per row, `[1, C]` for one shared list, or
+            None for every entity. The scores are `[B]`, `[B, C]`, `[B, C]` or `[B, N]`.
+    """
+
+    #: Adds `head_bias[h] + tail_bias[t]` to each score.
+    has_biases: ClassVar[bool] = False
+    #: `dim` must be a multiple of this.
+    dim_multiple: ClassVar[int] = 1
+    #: The standard deviation at which embeddings start.
+    initial_scale: ClassVar[float] = 1e-3
+    #: How many numbers an entity stores for each of its `dim` components.
+    numbers_per_dim: ClassVar[int] = 1
+
+    def __init__(self, num_entities: int, num_relations: int, dim: int = 32, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        require(num_entities > 0, "num_entities", "positive", num_entities)
+        require(num_relations > 0, "num_relations", "positive", num_relations)
+        require(dim > 0, "dim", "positive", dim)
+        multiple = f"a multiple of {self.dim_multiple} for {type(self).__name__}"
+        require(dim % self.dim_multiple == 0, "dim", multiple, dim)
+        self.num_entities = num_entities
+        self.num_relations = num_relations
+        self.dim = dim
+
+    @property
+    def width(self) -> int:
+        """How many numbers an entity's embedding has."""
+        return self.dim * self.numbers_per_dim
+
+    def build(self, input_shape: Any = None) -> None:
+        shape = (self.num_entities, self.width)
+        self.entity = self.add_weight(name="entity", shape=shape, initializer=self._normal())
+        if self.has_biases:
+            self.head_bias = self.add_weight(name="head_bias", shape=shape[:1], initializer="zeros")
+            self.tail_bias = self.add_weight(name="tail_bias", shape=shape[:1], initializer="zeros")
+
+    def add_relation_weight(
+        self, name: str, width: int | None = None, initializer: Any = None
+    ) -> keras.Variable:
+        """A row for each relation and each reciprocal; by default, like an entity's."""
+        shape = (2 * self.num_relations, width or self.width)
+        return self.add_weight(name=name, shape=shape, initializer=initializer or self._normal())
+
+    def query(self, heads: Tensor, relations: Tensor) -> Any:
+        """All that does not depend on the tail, from `[B, d]` embeddings and `[B]` relation ids."""
+        raise NotImplementedError(f"{type(self).__name__} must implement `query`.")
+
+    def compare(self, query: Any, tails: Tails) -> Tensor:
+        """`[B, C]` scores from the result of `query` and the candidates."""
+        raise NotImplementedError(f"{type(self).__name__} must implement `compare`.")
+
+    def tail_features(self, tails: Tensor) -> Tensor:
+        """Optional: all that depends on the tail alone. `compare` sees these, `[..., features]`."""
+        return tails
+
+    def penalty(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor | None:
+        """Optional: a `[B]` addition to the loss, from training triples' embeddings."""
+        return None
+
+    def call(self, heads: Tensor, relations: Tensor, tails: Tensor | None = None) -> Tensor:
+        query = self.prepare(heads, relations)
+        if tails is not None and len(tails.shape) == 1:
+            return self.score(query, self.view(tails[:, None]))[:, 0]
+        return self.score(query, self.view(tails))
+
+    def prepare(self, heads: Tensor, relations: Tensor) -> tuple[Any, Tensor | None]:
+        """Prepares queries of ids, to `score` any number of views against."""
+        bias = rows(self.head_bias, heads)[:, None] if self.has_biases else None
+        return self.query(rows(self.entity, heads), relations), bias
+
+    def score(self, prepared: tuple[Any, Tensor | None], tails: Tails) -> Tensor:
+        query, head_bias = prepared
+        scores = self.compare(query, tails)
+        return scores + head_bias + tails.bias if self.has_biases else scores
+
+    def table(self) -> Tensor:
+        """Every entity's `tail_features`, for callers that take many views of the same weights."""
+        return self.tail_features(ops.convert_to_tensor(self.entity))
+
+    def view(self, ids: Tensor | None, table: Tensor | None = None) -> Tails:
+        """The cheapest view of the candidates `ids`: `[B, C]`, `[1, C]`, or None for all."""
+        if ids is None:
+            bias = ops.expand_dims(self.tail_bias, 0) if self.has_biases else None
+            return SharedTails(self.table() if table is None else table, bias)
+        bias = rows(self.tail_bias, ids) if self.has_biases else None
+        if ids.shape[0] == 1:
+            return SharedTails(self.tail_features(rows(self.entity, ids[0])), bias)
+        pairs = (ids.shape[0] or 256) * (ids.shape[1] or 256)
+        if table is not None or (ids.shape[1] != 1 and 2 * pairs > self.num_entities):
+            return IndexedTails(self.table() if table is None else table, bias, ids)
+        return ListedTails(self.tail_features(rows(self.entity, ids)), bias)
+
+    def copy(self) -> Self:
+        """An equal scorer with weights of its own, under the current distribution strategy."""
+        twin = type(self).from_config(self.get_config())
+        twin.build(None)
+        twin.set_weights(self.get_weights())
+        return twin
+
+    def _normal(self) -> keras.initializers.Initializer:
+        return keras.initializers.RandomNormal(stddev=self.initial_scale)

@@ -1,0 +1,134 @@
+"""A scorer with its labels: the model that is trained, saved and asked."""
+
+import functools
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+
+from tfkge.datasets import Vocabulary
+from tfkge.datasets.triples import NO_TRIPLES, AnswerIndex, Ids
+from tfkge.errors import DivergedError, InputError, require
+from tfkge.layers import Scorer
+from tfkge.models.ranking_model import RankingModel
+from tfkge.models.sweep import xla
+from tfkge.serialization import register
+
+#: Raise this, and add a migration to `from_config`, when saved files change their meaning.
+FORMAT_VERSION = 1
+_FACTS_FILE = "facts.npz"
+
+
+class Prediction(NamedTuple):
+    entity: str
+    score: float
+
+
+class _Answerer:
+    """Answers single queries. It is built at the first, and Keras does not look inside."""
+
+    def __init__(self, scorer: Scorer, facts: Ids) -> None:
+        self.scores = xla(lambda query: scorer(query[:1], query[1:])[0])
+        self.index = AnswerIndex(facts, scorer.num_entities, scorer.num_relations)
+
+
+@register
+class LinkPredictor(RankingModel):
+    """Predicts the missing head or tail of a triple.
+
+    Args:
+        scorer: A `tfkge.layers.Scorer`.
+        vocabulary: The labels of the scorer's ids.
+        trained_on, held_out: `[n, 3]` ids of the known triples that the model learns from, and of
+            those that it does not. `top_k` leaves both out, and both are saved with the model.
+    """
+
+    def __init__(
+        self,
+        scorer: Scorer,
+        vocabulary: Vocabulary,
+        trained_on: Ids = NO_TRIPLES,
+        held_out: Ids = NO_TRIPLES,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        require(isinstance(scorer, Scorer), "scorer", "a `tfkge.layers.Scorer`", scorer)
+        sizes = (scorer.num_entities, scorer.num_relations)
+        fits = sizes == (len(vocabulary.entities), len(vocabulary.relations))
+        require(fits, "vocabulary", f"of the scorer's sizes, {sizes}", vocabulary)
+        if not scorer.built:
+            scorer.build(None)
+        self.scorer = scorer
+        self.vocabulary = vocabulary
+        self.trained_on = trained_on
+        self.held_out = held_out
+        self.built = True
+
+    def top_k(
+        self,
+        *,
+        head: str | None = None,
+        relation: str,
+        tail: str | None = None,
+        k: int = 10,
+        include_known: bool = False,
+    ) -> list[Prediction]:
+        """The best tails of `(head, relation, ?)` or heads of `(?, relation, tail)`, best first."""
+        given = [label for label in (head, tail) if label is not None]
+        if len(given) != 1:
+            raise InputError("Give either `head` or `tail`.")
+        require(k > 0, "k", "positive", k)
+        direction = 0 if tail is None else self.scorer.num_relations
+        ids = [self.vocabulary.entity_id(given[0]), self.vocabulary.relation_id(relation)]
+        query = np.array([ids[0], ids[1] + direction], np.int32)
+
+        scores = self._answerer.scores(query).numpy()
+        if not np.isfinite(scores).all():
+            raise DivergedError("The model gave a score that is not finite.")
+        if not include_known:
+            (start,), (count,) = self._answerer.index.spans(query[:1], query[1:])
+            scores[self._answerer.index.answers[start : start + count]] = -np.inf
+        k = min(k, np.isfinite(scores).sum())
+        best = np.sort(np.argpartition(-scores, k - 1)[:k])
+        best = best[np.argsort(-scores[best], kind="stable")]
+        return [Prediction(self.vocabulary.entities[i], float(scores[i])) for i in best]
+
+    @functools.cached_property
+    def _answerer(self) -> _Answerer:
+        return _Answerer(self.scorer, np.concatenate([self.trained_on, self.held_out]))
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "format_version": FORMAT_VERSION,
+            "name": self.name,
+            "scorer": keras.saving.serialize_keras_object(self.scorer),
+            "entities": list(self.vocabulary.entities),
+            "relations": list(self.vocabulary.relations),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "LinkPredictor":
+        if config["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"The model has format version {config['format_version']}, and this tfkge reads "
+                f"up to {FORMAT_VERSION}. Upgrade tfkge."
+            )
+        scorer = keras.saving.deserialize_keras_object(config["scorer"])
+        return cls(scorer, Vocabulary(config["entities"], config["relations"]), name=config["name"])
+
+    def save_assets(self, dir_path: str) -> None:
+        # Differences within sorted columns are small, and compress well.
+        trained_on, held_out = (
+            np.diff(facts, axis=0, prepend=np.int32(0)).T.copy()
+            for facts in (self.trained_on, self.held_out)
+        )
+        np.savez_compressed(Path(dir_path, _FACTS_FILE), trained_on=trained_on, held_out=held_out)
+
+    def load_assets(self, dir_path: str) -> None:
+        with np.load(Path(dir_path, _FACTS_FILE)) as archive:
+            self.trained_on, self.held_out = (
+                archive[name].T.cumsum(axis=0, dtype=np.int32)
+                for name in ("trained_on", "held_out")
+            )
+        vars(self).pop("_answerer", None)

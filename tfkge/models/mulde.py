@@ -1,0 +1,164 @@
+"""MulDE (Wang et al., 2021): multi-teacher distillation through a Senior."""
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from tfkge.errors import InputError, require
+from tfkge.layers import Scorer, Senior
+from tfkge.models.batch_checks import check_batches
+from tfkge.models.link_predictor import LinkPredictor
+from tfkge.models.miner import Miner
+from tfkge.models.ranking_model import Batch, RankingModel
+from tfkge.ops.basics import Tensor
+from tfkge.ops.softmax import log_sum_exp, softmax_divergence
+from tfkge.serialization import register
+from tfkge.settings import Distillation
+
+_EPOCHS_PER_GAMMA_STEP = 5
+# Attention is uniform long before, and float32 overflows at 89.
+_LARGEST_LOG_GAMMA = 30
+
+
+@register
+class MulDE(RankingModel):
+    """Trains `junior`, in place, from the data and from frozen copies of `teachers`.
+
+    Args:
+        junior: The model to train. Use or save it afterwards: it does not need the teachers.
+        teachers: Trained models with the Junior's labels, of any scorers and dimensions.
+        **settings: The fields of `tfkge.settings.Distillation`, such as `top_k` and `alpha`.
+    """
+
+    loss_names = ("loss", "soft_loss", "hard_loss", "senior_loss")
+
+    def __init__(
+        self,
+        junior: LinkPredictor,
+        teachers: Sequence[LinkPredictor],
+        name: str | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(name=name)
+        require(isinstance(junior, LinkPredictor), "junior", "a `LinkPredictor`", junior)
+        require(len(teachers) > 0, "teachers", "at least one model", teachers)
+        self.settings = Distillation(**settings)
+        self.junior = junior
+        self.teachers = [_frozen_copy(teacher, junior, i) for i, teacher in enumerate(teachers)]
+        self.senior = Senior(
+            junior.scorer.num_relations,
+            len(teachers),
+            self.settings.relation_scaling,
+            self.settings.contrast_attention,
+        )
+        self.gamma = self.add_weight(name="gamma", shape=(), initializer="ones", trainable=False)
+        self.built = True
+
+    @property
+    def scorer(self) -> Scorer:  # type: ignore[override]
+        return self.junior.scorer
+
+    @property
+    def vocabulary(self) -> Any:  # type: ignore[override]
+        return self.junior.vocabulary
+
+    @property
+    def _k(self) -> int:
+        return min(self.settings.top_k, self.scorer.num_entities)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """As `LinkPredictor.compile`; `loss` and `negatives` define the hard loss."""
+        super().compile(*args, **kwargs)
+        compiled = self._compiled
+        self._miner = Miner(self.scorer, self.teachers, self._k, compiled.sweep, compiled.compiler)
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """Keras's `fit`, which here also advances gamma and refreshes kept candidates."""
+        if self.compiled and self.settings.keeps_candidates:
+            check_batches(x, self.vocabulary)
+            if x.cardinality() == tf.data.INFINITE_CARDINALITY:
+                raise InputError("Endless batches need `refresh_every=0`.")
+            self._miner.track(x)
+            self.train_function = None  # It has captured the last fit's candidates.
+        first_epoch = True
+
+        def begin_epoch(epoch: int, _: object) -> None:
+            nonlocal first_epoch
+            self.gamma.assign(math.exp(min(epoch // _EPOCHS_PER_GAMMA_STEP, _LARGEST_LOG_GAMMA)))
+            settings = self.settings
+            if settings.keeps_candidates and (first_epoch or epoch % settings.refresh_every == 0):
+                self._miner.refresh()
+            first_epoch = False
+
+        callbacks = [*(kwargs.pop("callbacks", None) or [])]
+        callbacks.append(keras.callbacks.LambdaCallback(on_epoch_begin=begin_epoch))
+        return super().fit(x, *args, callbacks=callbacks, **kwargs)
+
+    def complete_batch(self, batch: Batch, seed: Tensor) -> Batch:
+        """Lines 6 to 11 of Algorithm 1: the candidates, and the teachers' scores of them."""
+        query = (batch["heads"], batch["relations"])
+        if self.settings.random_candidates:
+            shape = [tf.size(batch["heads"]), self._k - 1]
+            drawn = tf.random.stateless_uniform(shape, ~seed, 0, self.scorer.num_entities, tf.int32)
+            candidates = tf.concat([batch["tails"][:, None], drawn], axis=1)
+            scores = self._miner.ask(*query, candidates)
+        else:
+            candidates, *scores = self._miner.kept_or_mined(*query)
+        return batch | {"candidates": candidates, "teacher_scores": scores}
+
+    def compute_losses(self, batch: Batch, seed: Tensor) -> dict[str, Tensor]:
+        """Eqs. 6 to 13. Only Eq. 12 trains the Senior, and only the others train the Junior."""
+        settings, scorer = self.settings, self.scorer
+        query = scorer.prepare(batch["heads"], batch["relations"])
+        top_scores = scorer.score(query, scorer.view(batch["candidates"]))
+        labels, summed = self.senior(
+            batch["teacher_scores"],
+            ops.stop_gradient(top_scores),
+            batch["relations"],
+            self.gamma,
+        )
+        warmth = settings.temperature
+        soft = warmth**2 * softmax_divergence(
+            ops.stop_gradient(labels) / warmth, top_scores / warmth
+        )
+        hard = self._compiled.contrast(query, batch, seed)
+        is_answer = ops.cast(batch["candidates"] == batch["tails"][:, None], "float32")
+        senior = ops.sum(is_answer * (log_sum_exp(summed) - summed), axis=1)
+
+        loss = senior + settings.alpha * soft + (1 - settings.alpha) * hard
+        if settings.l2:
+            loss += settings.l2 * sum(ops.sum(ops.square(w)) for w in self.trainable_weights)
+        return {"loss": loss, "soft_loss": soft, "hard_loss": hard, "senior_loss": senior}
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "junior": keras.saving.serialize_keras_object(self.junior),
+            "teachers": [keras.saving.serialize_keras_object(scorer) for scorer in self.teachers],
+            "settings": dataclasses.asdict(self.settings),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "MulDE":
+        junior = keras.saving.deserialize_keras_object(config["junior"])
+        scorers = map(keras.saving.deserialize_keras_object, config["teachers"])
+        teachers = [LinkPredictor(scorer, junior.vocabulary) for scorer in scorers]
+        return cls(junior, teachers, name=config["name"], **config["settings"])
+
+
+def _frozen_copy(teacher: LinkPredictor, junior: LinkPredictor, position: int) -> Scorer:
+    """A copy lives under the current distribution strategy, and leaves the caller's model as is."""
+    require(isinstance(teacher, LinkPredictor), "teachers", "`LinkPredictor` models", teacher)
+    if teacher.vocabulary != junior.vocabulary:
+        raise InputError(
+            f"Teacher {position + 1} was trained with other labels than the Junior's: "
+            f"{teacher.vocabulary.difference(junior.vocabulary)}."
+        )
+    scorer = teacher.scorer.copy()
+    scorer.trainable = False
+    return scorer

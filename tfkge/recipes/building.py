@@ -1,0 +1,62 @@
+"""From a recipe to a compiled model."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from tfkge import layers, losses
+from tfkge.datasets import KnowledgeGraph
+from tfkge.errors import InputError
+from tfkge.models import LinkPredictor, MulDE
+from tfkge.optimizers import HoldThenDecay, RowAdam
+from tfkge.recipes.recipe import Recipe
+
+
+def build_model(
+    recipe: Recipe, graph: KnowledgeGraph, teachers: Sequence[LinkPredictor] = ()
+) -> LinkPredictor | MulDE:
+    """The recipe's model, seeded and compiled, under the current distribution strategy."""
+    keras.utils.set_random_seed(recipe.seed)
+    sizes = (graph.num_entities, graph.num_relations, recipe.dim)
+    scorer = _construct(layers, recipe.scorer, *sizes, **recipe.scorer_options)
+    model: LinkPredictor | MulDE = with_labels(scorer, graph)
+    if recipe.distillation:
+        model = MulDE(model, teachers, **dataclasses.asdict(recipe.distillation))
+        for position, teacher in enumerate(teachers, 1):
+            _refuse_leak(teacher, position, graph)
+    steps = recipe.epochs * -(-2 * len(graph.train) // recipe.batch_size)
+    model.compile(
+        RowAdam(HoldThenDecay(recipe.learning_rate, steps)),
+        _construct(losses, recipe.loss, **recipe.loss_options),
+        recipe.negatives,
+        seed=recipe.seed,
+    )
+    return model
+
+
+def with_labels(scorer: layers.Scorer, graph: KnowledgeGraph) -> LinkPredictor:
+    held_out = np.concatenate([graph.valid, graph.test])
+    return LinkPredictor(scorer, graph.vocabulary, graph.train, held_out, name="link_predictor")
+
+
+def _construct(module: Any, name: str, *args: Any, **options: Any) -> Any:
+    cls = keras.saving.get_registered_object(name) if ">" in name else getattr(module, name, None)
+    if cls is None:
+        raise InputError(f"{name!r} is neither in {module.__name__} nor registered with Keras.")
+    try:
+        return cls(*args, **options)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _refuse_leak(teacher: LinkPredictor, position: int, graph: KnowledgeGraph) -> None:
+    held_out = np.concatenate([graph.valid, graph.test])
+    leaked = graph.contains(teacher.trained_on, held_out) & ~graph.contains(graph.train, held_out)
+    if leaked.any():
+        raise InputError(
+            f"Teacher {position} was trained on {leaked.sum():,} of the triples that are held out "
+            "here, so the Junior could not be measured. Train the teachers on the same split."
+        )

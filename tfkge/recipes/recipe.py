@@ -1,0 +1,98 @@
+"""Everything, apart from the data, that decides a run's result."""
+
+import dataclasses
+import hashlib
+import json
+import math
+import re
+from typing import Any
+
+from tfkge.datasets import KnowledgeGraph
+from tfkge.defaults import scorer_name
+from tfkge.errors import require
+from tfkge.settings import Distillation, Negatives
+
+#: Raise this when a fix changes what a recipe gives, so that no stale run is reused.
+METHOD_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """A run. The optimiser is `RowAdam`, at a rate that falls to zero over the second half.
+
+    Args:
+        scorer, scorer_options: A class of `tfkge.layers`, and its arguments beyond the sizes.
+        loss, loss_options: A class of `tfkge.losses`, and its arguments.
+        validate_every: Epochs between validations. The last epoch is always validated.
+        patience: Validations without a gain after which the run stops; None never stops.
+        distillation: If given, the scorer is a Junior, and `loss` is its hard loss.
+        teachers: The runs that make its teachers.
+        start: The run whose weights it starts from, rather than from random ones.
+    """
+
+    scorer: str
+    dim: int
+    epochs: int
+    learning_rate: float
+    batch_size: int = 1000
+    scorer_options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    loss: str = "Sigmoid"
+    loss_options: dict[str, Any] = dataclasses.field(default_factory=dict)
+    negatives: Negatives = dataclasses.field(default_factory=Negatives)
+    validate_every: int = 5
+    patience: int | None = None
+    seed: int = 0
+    distillation: Distillation | None = None
+    teachers: tuple["Recipe", ...] = ()
+    start: "Recipe | None" = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "scorer", scorer_name(self.scorer))
+        for name in ("dim", "epochs", "batch_size", "validate_every", "patience"):
+            value = getattr(self, name)
+            is_count = isinstance(value, int) and value > 0
+            require(is_count or (name, value) == ("patience", None), name, "at least 1", value)
+        rate = self.learning_rate
+        require(0 < rate < math.inf, "learning_rate", "positive", rate)
+        require(0 <= self.seed < 2**31, "seed", "from 0 to 2**31 - 1", self.seed)
+        require(self.distillation or not self.teachers, "distillation", "given, for teachers", None)
+        if self.start:
+            shapes = [(r.scorer, r.dim, r.scorer_options) for r in (self, self.start)]
+            require(shapes[0] == shapes[1], "start", f"a run of {shapes[0]}", shapes[1])
+
+    @property
+    def label(self) -> str:
+        return f"{'MulDE-' if self.distillation else ''}{self.scorer}-{self.dim}"
+
+    @property
+    def prerequisites(self) -> tuple["Recipe", ...]:
+        return (*self.teachers, self.start) if self.start else self.teachers
+
+    def replace(self, **changes: Any) -> "Recipe":
+        return dataclasses.replace(self, **changes)
+
+    def run_id(self, graph: KnowledgeGraph, extra: str = "") -> str:
+        """Names the run by its recipe, its data and the method's version."""
+        identity = json.dumps(
+            [METHOD_VERSION, graph.fingerprint, self.to_dict(), extra], sort_keys=True
+        )
+        readable = re.sub(r"[^a-z0-9]+", "-", f"{graph.name[:40]}-{self.label}".lower()).strip("-")
+        return f"{readable}-{hashlib.sha256(identity.encode()).hexdigest()[:10]}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values. Settings that are None are left out, so adding one keeps run ids."""
+        return dataclasses.asdict(
+            self,
+            dict_factory=lambda items: {key: value for key, value in items if value is not None},
+        )
+
+    @classmethod
+    def from_dict(cls, values: dict[str, Any]) -> "Recipe":
+        readers: dict[str, Any] = {
+            "negatives": lambda fields: Negatives(**fields),
+            "distillation": lambda fields: Distillation(**fields),
+            "teachers": lambda recipes: tuple(map(cls.from_dict, recipes)),
+            "start": cls.from_dict,
+        }
+        nested = {key: read(values[key]) for key, read in readers.items() if values.get(key)}
+        return cls(**values | {"teachers": ()} | nested)

@@ -1,0 +1,159 @@
+"""Carries out a recipe. The command line and the reproductions all train through `train`."""
+
+import dataclasses
+import hashlib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tfkge import callbacks, distribution
+from tfkge.datasets import KnowledgeGraph
+from tfkge.errors import require
+from tfkge.files import write_json
+from tfkge.models import LinkPredictor
+from tfkge.models.storage import load_model
+from tfkge.recipes import provenance
+from tfkge.recipes.building import build_model, with_labels
+from tfkge.recipes.cache import RunFolder
+from tfkge.recipes.recipe import METHOD_VERSION, Recipe
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A trained model, and a record, as plain JSON values, of how it came about."""
+
+    model: LinkPredictor
+    record: dict[str, Any]
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C during training. `model` is the best so far of `recipe`, if there is one yet."""
+
+    def __init__(self, recipe: Recipe, model: LinkPredictor | None) -> None:
+        super().__init__()
+        self.recipe = recipe
+        self.model = model
+
+
+def train(
+    recipe: Recipe,
+    graph: KnowledgeGraph,
+    *,
+    teachers: Sequence[LinkPredictor] = (),
+    cache: str | os.PathLike[str] | None = None,
+    strategy: str = "auto",
+    progress: bool = False,
+    extra_callbacks: Sequence[keras.callbacks.Callback] = (),
+) -> Run:
+    """Trains the recipe's prerequisites, then the recipe, and returns its best epoch.
+
+    The test triples only filter the validation ranks. Python's, NumPy's and Keras's global random
+    generators are seeded with the recipe's seed.
+
+    Args:
+        teachers: Trained teachers, for a distillation recipe that has none of its own.
+        cache: A folder for checkpoints and finished runs. A run that is there is continued or
+            reused.
+        strategy: See `tfkge.distribution.strategy`.
+        progress: Show progress bars on standard error.
+        extra_callbacks: For this run, and not for its prerequisites.
+    """
+    sources = bool(teachers) + bool(recipe.teachers)
+    expected = "given either here or in the recipe" if recipe.distillation else "empty"
+    require(sources == bool(recipe.distillation), "teachers", expected, teachers)
+    run_id = recipe.run_id(graph, _weights_hash(teachers))
+
+    def prerequisite(other: Recipe) -> LinkPredictor:
+        return train(other, graph, cache=cache, strategy=strategy, progress=progress).model
+
+    def fit(checkpoint: Path | None) -> Run:
+        models = teachers or [prerequisite(teacher) for teacher in recipe.teachers]
+        start = prerequisite(recipe.start) if recipe.start else None
+        with distribution.strategy(strategy).scope():
+            model = build_model(recipe, graph, models)
+        if start:
+            model.scorer.set_weights(start.scorer.get_weights())
+        return _fit(model, recipe, graph, run_id, checkpoint, progress, extra_callbacks)
+
+    if cache is None:
+        return fit(None)
+    folder = RunFolder(Path(cache), run_id)
+    with folder.locked():
+        if folder.is_finished:
+            return Run(load_model(folder.model), folder.read_record())
+        run = fit(folder.checkpoint)
+        run.model.save(folder.model)
+        write_json(folder.record, run.record)
+        folder.checkpoint.unlink(missing_ok=True)
+        return run
+
+
+def _fit(
+    model: Any,
+    recipe: Recipe,
+    graph: KnowledgeGraph,
+    run_id: str,
+    checkpoint_path: Path | None,
+    progress: bool,
+    extra_callbacks: Sequence[keras.callbacks.Callback],
+) -> Run:
+    origin = provenance.describe()
+    best = callbacks.BestEpoch(recipe.patience)
+    epoch = tf.Variable(0, dtype=tf.int64, trainable=False)
+    hooks = [keras.callbacks.LambdaCallback(on_epoch_begin=lambda i, _: epoch.assign(i)), best]
+    done = 0
+    if checkpoint_path:
+        hooks.append(
+            callbacks.Checkpoint(checkpoint_path, run_id, best, _checkpoint_period(recipe))
+        )
+        done = hooks[-1].restore(model)
+    bar = callbacks.ProgressBar(recipe.label, done)
+
+    try:
+        model.fit(
+            graph.batches("train", recipe.batch_size, seed=recipe.seed, epoch=epoch),
+            validation_data=graph.batches("valid") if len(graph.valid) else None,
+            validation_freq=[*range(0, recipe.epochs, recipe.validate_every), recipe.epochs],
+            initial_epoch=done,
+            epochs=done if best.is_exhausted else recipe.epochs,
+            callbacks=[*hooks, *([bar] if progress else []), *extra_callbacks],
+            verbose=0,
+        )
+    except KeyboardInterrupt as interrupt:
+        best.on_train_end()
+        kept = _standalone(model, graph) if best.curve else None
+        raise Interrupted(recipe, kept) from interrupt
+    finally:
+        bar.on_train_end()
+    record = {
+        "run": run_id,
+        "method_version": METHOD_VERSION,
+        "recipe": recipe.to_dict(),
+        "data": {"name": graph.name, "hash": graph.fingerprint},
+        **origin,
+        "seconds": round(best.seconds, 1),
+        "best": best.best,
+        "curve": best.curve,
+    }
+    return Run(_standalone(model, graph), record)
+
+
+def _standalone(model: Any, graph: KnowledgeGraph) -> LinkPredictor:
+    """The scorer without optimiser or teachers, so that its file holds only what predicting needs."""
+    return with_labels(model.scorer.copy(), graph)
+
+
+def _checkpoint_period(recipe: Recipe) -> int:
+    # Just before a refresh, so that a resumed run mines the candidates of an unbroken one.
+    if recipe.distillation and recipe.distillation.keeps_candidates:
+        return recipe.distillation.refresh_every
+    return 1 if recipe.distillation else recipe.validate_every
+
+
+def _weights_hash(models: Sequence[LinkPredictor]) -> str:
+    arrays = (weights for model in models for weights in model.scorer.get_weights())
+    return "".join(hashlib.sha256(weights.tobytes()).hexdigest() for weights in arrays)
