@@ -116,6 +116,105 @@ def AttE(w, h, r):
     return att(w, r, h) + w["translation"][r]
 
 
+def parallelogram(w, h, r, t, width, inside_slope, outside_slope):
+    head, tail = w["entity"][h], w["entity"][t]
+    tau = abs(np.r_[head, tail] - w["center"][r] - w["slope"][r] * np.r_[tail, head])
+    m_i, m_o = 2 * width * inside_slope + 1, 2 * width * outside_slope + 1
+    k = m_o * (m_o - 1) / 2 - (m_i - 1) / (2 * m_i)
+    return -np.linalg.norm(tau / m_i if (tau <= width).all() else tau * m_o - k)
+
+
+@reference
+def SpeedE(w, h, r, t):
+    outside = np.tanh(abs(w["lower_slope"][r]))
+    return parallelogram(w, h, r, t, w["band_width"], outside + abs(w["slope_gap"][r]), outside)
+
+
+@reference
+def MinSpeedE(w, h, r, t):
+    return parallelogram(w, h, r, t, w["band_width"], 1, 1)
+
+
+@reference
+def ExpressivE(w, h, r, t):
+    return parallelogram(w, h, r, t, abs(w["raw_width"][r]), 1, 1)
+
+
+@reference
+def TransEL1(w, h, r, t):
+    return -abs(w["entity"][h] + w["translation"][r] - w["entity"][t]).sum()
+
+
+@reference
+def RotatE(w, h, r, t):
+    return -abs(as_complex(rot(w["rotation"][r], w["entity"][h]) - w["entity"][t])).sum()
+
+
+@reference
+def DistMult(w, h, r, t):
+    return (w["entity"][h] * w["relation"][r] * w["entity"][t]).sum()
+
+
+@reference
+def ComplEx(w, h, r, t):
+    head, relation, tail = map(as_complex, (w["entity"][h], w["relation"][r], w["entity"][t]))
+    return (head * relation * tail.conj()).sum().real
+
+
+@reference
+def QuatE(w, h, r, t):
+    total = 0
+    parts = (x.reshape(-1, 4) for x in (w["entity"][h], w["relation"][r], w["entity"][t]))
+    for p, q, tail in zip(*parts, strict=True):
+        product = np.r_[
+            p[0] * q[0] - p[1:] @ q[1:], p[0] * q[1:] + q[0] * p[1:] + np.cross(p[1:], q[1:])
+        ]
+        total += product @ tail / np.linalg.norm(q)
+    return total
+
+
+def batch_norm(x, weights):
+    gamma, beta, mean, variance = weights
+    return gamma * (x - mean) / np.sqrt(variance + 1e-5) + beta
+
+
+@reference
+def ConvE(w, h, r, t):
+    norm_in, (kernel, kernel_bias), norm_middle, (dense, dense_bias), norm_out = w["layers"]
+    image = batch_norm(np.r_[w["entity"][h], w["relation"][r]], norm_in).reshape(4, -1)
+    windows = np.lib.stride_tricks.sliding_window_view(image, (3, 3))
+    maps = np.einsum("xyij,ijf->xyf", windows, kernel[:, :, 0]) + kernel_bias
+    hidden = batch_norm(maps, norm_middle).clip(0).ravel() @ dense + dense_bias
+    return batch_norm(hidden, norm_out).clip(0) @ w["entity"][t] + w["tail_bias"][t]
+
+
+@reference
+def TuckER(w, h, r, t):
+    head = batch_norm(w["entity"][h], w["layers"][0])
+    query = np.einsum("ijk,i,j->k", w["core"], head, w["relation"][r])
+    return batch_norm(query, w["layers"][1]) @ w["entity"][t]
+
+
+def half_aperture(x):
+    return np.arcsin(min(0.1 * (1 - x @ x) / np.linalg.norm(x), 0.999))
+
+
+@reference
+def ConE(w, h, r, t):
+    squares = []
+    for i, direction in enumerate(w["directions"][r]):
+        disc = slice(2 * i, 2 * i + 2)
+        x, y = to_ball(w["entity"][h, disc], 1), to_ball(w["entity"][t, disc], 1)
+        if direction:
+            angle = np.arctan2(x[1], x[0]) + half_aperture(x) * np.tanh(w["turn"][r, i])
+            step = direction * abs(w["step"][r, i]) * np.r_[np.cos(angle), np.sin(angle)]
+            moved = mobius(x, to_ball(step, 1), 1)
+        else:
+            moved = rot(w["rotation"][r, disc], x)
+        squares.append(ball_distance(moved, y, 1) ** 2)
+    return w["bias"][h] + w["bias"][t] - np.mean(squares)
+
+
 def filtered_rank(scores, answer, known):
     """The mean of the best and the worst rank that the answer's ties allow."""
     rivals = [s for entity, s in enumerate(scores) if entity != answer and entity not in known]

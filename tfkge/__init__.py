@@ -17,7 +17,17 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_MODULES = ("callbacks", "datasets", "layers", "losses", "metrics", "optimizers", "recipes")
+_MODULES = (
+    "callbacks",
+    "datasets",
+    "layers",
+    "losses",
+    "metrics",
+    "optimizers",
+    "recipes",
+    "rules",
+    "theory",
+)
 _HOMES = {
     "InputError": "errors",
     "LinkPredictor": "models",

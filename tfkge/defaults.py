@@ -9,25 +9,45 @@ from tfkge.settings import Negatives
 
 @dataclasses.dataclass(frozen=True)
 class Training:
+    """The fields of a `Recipe` that depend on the scorer."""
+
     loss: str = "Sigmoid"
     loss_options: dict[str, Any] = dataclasses.field(default_factory=dict)
     negatives: Negatives = dataclasses.field(default_factory=Negatives)
-    learning_rate: float = 6e-3
-    batch_size: int = 1000
-    #: About how many steps a graph of WN18RR's size needs.
-    steps: int = 7000
+    learning_rate: float = 7e-3
+    #: For a graph of WN18RR's size.
+    epochs: int = 40
+    scorer_options: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+def _adversarial(
+    margin: float, temperature: float, pool: int, rate: float, epochs: int
+) -> Training:
+    """For scorers that are not a matmul, and so differentiate only a few negatives."""
+    options = {"margin": margin, "temperature": temperature}
+    return Training("SelfAdversarial", options, Negatives(pool, resampled=4), rate, epochs)
 
 
 _DISTANCE = Training()
+_PARALLELOGRAM = _adversarial(3.0, 2.0, pool=200, rate=1.5e-2, epochs=90)
+_COORDINATEWISE = _adversarial(3.0, 1.0, pool=128, rate=1e-2, epochs=50)
+_NEURAL = Training("Softmax", {}, Negatives(512), 2e-2, 30)
+_BILINEAR = Training("Softmax", {}, Negatives(512), 3e-2, 40, {"n3": 0.05})
 
 SCORERS = {
     **dict.fromkeys(("TransH", "DistH", "RefH", "RotH", "AttH"), _DISTANCE),
     **dict.fromkeys(("TransE", "DistE", "RefE", "RotE", "AttE"), _DISTANCE),
+    **dict.fromkeys(("SpeedE", "MinSpeedE"), _PARALLELOGRAM),
+    "ExpressivE": _adversarial(2.0, 3.0, pool=200, rate=1.5e-2, epochs=60),
+    "ConE": Training(negatives=Negatives(32, resampled=2), learning_rate=2e-2, epochs=20),
+    **dict.fromkeys(("TransEL1", "RotatE"), _COORDINATEWISE),
+    **dict.fromkeys(("DistMult", "ComplEx", "QuatE"), _BILINEAR),
+    **dict.fromkeys(("ConvE", "TuckER"), _NEURAL),
 }
 
 
 def scorer_name(name: str) -> str:
-    """The scorer's name in its own spelling. A name with ">" is of a class that a user registered."""
+    """The scorer's name in its own spelling. A name with ">" is one that a user registered."""
     spellings = {known.lower(): known for known in SCORERS}
     if ">" not in name and name.lower() not in spellings:
         raise InputError(f"There is no scorer {name!r}. The scorers are {', '.join(SCORERS)}.")

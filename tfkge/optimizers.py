@@ -51,7 +51,7 @@ class RowAdam(keras.optimizers.Optimizer):
             gradient = _sum_repeats(gradient, variable.shape[0])
 
         def read(state: tf.Variable) -> Tensor:
-            return state.read_value() if ids is None else state.sparse_read(ids)
+            return state.read_value() if ids is None else tf.gather(state, ids)
 
         def write(state: tf.Variable, value: Tensor) -> None:
             self.assign(state, value if ids is None else tf.IndexedSlices(value, ids))

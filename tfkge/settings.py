@@ -17,14 +17,25 @@ class Negatives:
         count: How many to draw, uniformly, or "all" for every entity.
         shared: One list for the whole batch, which makes its scores one matmul, or one for each
             example.
+        filtered: Ignore the query's other training answers too. It pays where queries have many.
+        resampled: Score all `count`, but differentiate only this many for each example, drawn by
+            their shares of the gradient. It is unbiased, and much faster for scorers that are not
+            a matmul.
     """
 
     count: int | Literal["all"] = 256
     shared: bool = True
+    filtered: bool = False
+    resampled: int | None = None
 
     def __post_init__(self) -> None:
         is_count = isinstance(self.count, int) and self.count > 0
         require(is_count or self.count == "all", "count", 'positive or "all"', self.count)
+        if self.resampled is not None:
+            divides = (
+                self.count != "all" and self.resampled > 0 and self.count % self.resampled == 0
+            )
+            require(divides, "resampled", "a divisor of `count`", self.resampled)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,7 +45,8 @@ class Distillation:
     Args:
         top_k: K, the number of candidates for each query; at most every entity.
         alpha: The weight of the soft loss; the hard loss gets `1 - alpha`.
-        temperature: Divides both sides' scores in the soft loss.
+        temperature: Divides the soft labels, which as a sum over teachers are sharper than any
+            one model's scores. 1 is the paper's loss.
         l2: Eq. 13's weight on the sum of the squares of all trained weights.
         refresh_every: Epochs for which the top K and the teachers' scores are kept. 0 takes them
             at every step, as the paper does.
@@ -43,7 +55,7 @@ class Distillation:
     """
 
     top_k: int = 300
-    alpha: float = 0.5
+    alpha: float = 0.1
     temperature: float = 1.0
     l2: float = 0.0
     refresh_every: int = 5
@@ -71,7 +83,7 @@ class Layout:
         columns: The head, relation and tail columns, by header name or by position from 1.
         delimiter: One character, "tab", or "space" for any run of white space.
         header: Whether the first row names the columns.
-        truth_column: A column that marks rows as true (1) or false (0, -1). False rows are left out.
+        truth_column: A column that marks rows as true (1) or false (0, -1). Only the true are read.
         encoding: The text's encoding.
     """
 

@@ -14,8 +14,9 @@ _COMMANDS = {
     command.name: command
     for command in (demo.DEMO, inspect.INSPECT, train.TRAIN, train.DISTILL, evaluate.EVALUATE)
 }
-_DATA_HELP = """DATA is wn18rr, fb15k-237, yago3-10, umls, family or family:PEOPLE; a folder of train, valid
-and test files; or one file, which is split. `tfkge COMMAND --help` lists a command's flags."""
+_DATA_HELP = """\
+DATA is wn18rr, fb15k-237, yago3-10, umls, family or family:PEOPLE; a folder of train, valid and
+test files; or one file, which is split. `tfkge COMMAND --help` lists a command's flags."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:

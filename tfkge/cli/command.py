@@ -4,7 +4,7 @@ import dataclasses
 import json
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from absl import flags
 
@@ -12,7 +12,7 @@ from tfkge import datasets
 from tfkge.errors import InputError
 from tfkge.settings import STRATEGIES, Layout
 
-Flags = flags.FlagValues
+Flags: TypeAlias = flags.FlagValues
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,4 +83,4 @@ def report(values: Flags, result: dict[str, Any]) -> None:
         print(json.dumps(result))
         return
     for key, value in result.items():
-        print(f"{key:12} {round(value, 4) if isinstance(value, float) else value}")
+        print(f"{key:14} {round(value, 4) if isinstance(value, float) else value}")

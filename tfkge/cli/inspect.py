@@ -1,5 +1,6 @@
 """`tfkge inspect`."""
 
+from tfkge import theory
 from tfkge.cli.command import Command, Flags, layout_flags, load_graph, report
 from tfkge.datasets.graph import SPLITS
 
@@ -13,6 +14,7 @@ def _inspect(values: Flags, data: str) -> None:
         "relations": graph.num_relations,
         "triples": len(graph.facts),
         **{split: len(graph.split(split)) for split in SPLITS},
+        "suggested_dim": theory.suggested_dim(graph.num_entities, graph.num_relations),
     }
     first = graph.vocabulary.labels(graph.train[:_TRIPLES_SHOWN])
     notes = [*graph.notes, *graph.warnings()]

@@ -1,12 +1,12 @@
 """`tfkge train` and `tfkge distill`."""
 
-import dataclasses
 import itertools
 import re
 import shutil
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from absl import flags
 
@@ -24,12 +24,13 @@ from tfkge.cli.command import (
 )
 from tfkge.cli.evaluate import protocol_flag
 from tfkge.datasets import KnowledgeGraph
-from tfkge.defaults import SCORERS
+from tfkge.defaults import SCORERS, scorer_name
 from tfkge.errors import InputError
 from tfkge.files import check_output
 from tfkge.settings import Distillation
 
 _RECIPE_FLAGS = ("scorer", "dim", "epochs", "learning_rate", "batch_size", "patience", "seed")
+_HIERARCHY_FLAGS = ("parent_is_head", "parent_is_tail")
 
 
 def _training_flags(values: Flags) -> None:
@@ -45,6 +46,8 @@ def _training_flags(values: Flags) -> None:
     }.items():
         flags.DEFINE_integer(name, None, meaning, flag_values=values)
     flags.DEFINE_float("learning_rate", None, "The peak rate.", flag_values=values)
+    for name in _HIERARCHY_FLAGS:
+        flags.DEFINE_list(name, None, "ConE's hierarchical relations; by default inferred.", values)
 
 
 def _distillation_flags(values: Flags) -> None:
@@ -55,7 +58,7 @@ def _distillation_flags(values: Flags) -> None:
         (flags.DEFINE_integer, "top_k", "Candidates for each query."),
         (flags.DEFINE_integer, "refresh_every", "Epochs that they are kept; 0 is every step."),
         (flags.DEFINE_float, "alpha", "The weight of the soft loss, from 0 to 1."),
-        (flags.DEFINE_float, "temperature", "Of the soft loss."),
+        (flags.DEFINE_float, "temperature", "Divides the soft labels."),
         (flags.DEFINE_float, "l2", "The weight of the L2 loss."),
         (flags.DEFINE_bool, "random_candidates", "Ablation: random candidates, not the top K."),
         (flags.DEFINE_bool, "relation_scaling", "Ablation: --norelation_scaling."),
@@ -64,21 +67,31 @@ def _distillation_flags(values: Flags) -> None:
         define(name, None, meaning, flag_values=values)
 
 
+def _recipe_changes(values: Flags, graph: KnowledgeGraph) -> dict[str, Any]:
+    hierarchy = {
+        name: [graph.vocabulary.relation_id(label) for label in labels]
+        for name, labels in given(values, _HIERARCHY_FLAGS).items()
+    }
+    if hierarchy and scorer_name(values.scorer or "RotH") != "ConE":
+        raise InputError(f"--{min(hierarchy)} is for --scorer=ConE.")
+    return given(values, _RECIPE_FLAGS) | {"scorer_options": hierarchy}
+
+
 def _train(values: Flags, data: str) -> None:
     started = time.perf_counter()
     graph = load_graph(values, data)
-    _run(values, recipes.default_recipe(graph, **given(values, _RECIPE_FLAGS)), graph, started)
+    _run(values, recipes.default_recipe(graph, **_recipe_changes(values, graph)), graph, started)
 
 
 def _distill(values: Flags, data: str) -> None:
     started = time.perf_counter()
     graph = load_graph(values, data)
-    recipe = recipes.default_distillation(graph, **given(values, _RECIPE_FLAGS))
-    changes = given_fields(values, Distillation)
-    recipe = recipe.replace(
-        distillation=dataclasses.replace(recipe.distillation or Distillation(), **changes),
-        teachers=() if values.teachers else recipe.teachers,
+    count = len(values.teachers or ())
+    recipe = recipes.default_distillation(
+        graph, num_teachers=count, **_recipe_changes(values, graph)
     )
+    settings = recipe.to_dict()["distillation"] | given_fields(values, Distillation)
+    recipe = recipe.replace(distillation=Distillation(**settings))
     _run(values, recipe, graph, started, [Path(path) for path in values.teachers or ()])
 
 

@@ -88,7 +88,7 @@ BENCHMARKS = {
             "fb15k-237",
             "FB15k-237.tar.gz",
             "311df7930f842a02979eaa7a802484a6afe62303c07f915f1e6edbc30cbe05e8",
-            "Freebase; Bordes et al. 2013; Toutanova and Chen 2015. Research or non-commercial use.",
+            "Freebase; Bordes et al. 2013; Toutanova and Chen 2015. Non-commercial use.",
         ),
         Benchmark(
             "yago3-10",

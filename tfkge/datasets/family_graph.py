@@ -1,6 +1,7 @@
 """Generated family graphs of any size."""
 
 import collections
+import itertools
 
 import numpy as np
 
@@ -67,8 +68,8 @@ def _descend(people: int, random: np.random.RandomState) -> tuple[Ids, Ids, Ids,
     lineage = np.arange(people)
     size = people // _GENERATIONS // 2 * 2
     generations = np.split(np.arange(people), size * np.arange(1, _GENERATIONS))
-    marriages = []
-    for elders, children in zip(generations, generations[1:], strict=False):
+    marriages: list[Ids] = []
+    for elders, children in itertools.pairwise(generations):
         wives, husbands = elders[::2], elders[1::2]
         husbands = husbands[np.argsort(husbands + _MARRIAGE_RANGE * random.randn(len(husbands)))]
         unrelated = (mother[wives] < 0) | (mother[wives] != mother[husbands])

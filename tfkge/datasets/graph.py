@@ -22,7 +22,7 @@ PROTOCOLS = ("full", "seen")
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class KnowledgeGraph:
-    """Each split is an `[n, 3]` array of head, relation and tail ids, sorted and without repeats."""
+    """Each split is an `[n, 3]` array of head, relation and tail ids, sorted and distinct."""
 
     vocabulary: Vocabulary
     train: Ids

@@ -64,4 +64,4 @@ def _look_up(label: str, ids: dict[str, int], kind: str) -> int:
         return ids[label]
     near = difflib.get_close_matches(str(label), ids)
     hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-    raise InputError(f"The model has no {kind} {label!r}.{hint}")
+    raise InputError(f"There is no {kind} {label!r}.{hint}")

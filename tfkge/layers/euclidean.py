@@ -15,7 +15,7 @@ from tfkge.serialization import register
 class EuclideanScorer(Scorer):
     """A subclass gives the point `q` in `query`."""
 
-    has_biases = True
+    bias_names = ("head_bias", "tail_bias")
 
     def tail_features(self, tails: Tensor) -> Tensor:
         return ops.concatenate([tails, sq_norm(tails)], axis=-1)

@@ -25,7 +25,7 @@ class HyperbolicScorer(Scorer):
             than one for the model, as MulDE does. One is faster.
     """
 
-    has_biases = True
+    bias_names = ("head_bias", "tail_bias")
 
     def __init__(self, *args: Any, curvature_per_relation: bool = False, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

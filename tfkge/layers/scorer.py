@@ -1,5 +1,6 @@
 """The base class of every scorer."""
 
+import inspect
 from typing import Any, ClassVar, Self
 
 import keras
@@ -28,8 +29,8 @@ class Scorer(ConfiguredLayer):
             None for every entity. The scores are `[B]`, `[B, C]`, `[B, C]` or `[B, N]`.
     """
 
-    #: Adds `head_bias[h] + tail_bias[t]` to each score.
-    has_biases: ClassVar[bool] = False
+    #: The weights that add `head_bias[h]` and `tail_bias[t]` to each score. They may be one.
+    bias_names: ClassVar[tuple[str | None, str | None]] = (None, None)
     #: `dim` must be a multiple of this.
     dim_multiple: ClassVar[int] = 1
     #: The standard deviation at which embeddings start.
@@ -56,9 +57,12 @@ class Scorer(ConfiguredLayer):
     def build(self, input_shape: Any = None) -> None:
         shape = (self.num_entities, self.width)
         self.entity = self.add_weight(name="entity", shape=shape, initializer=self._normal())
-        if self.has_biases:
-            self.head_bias = self.add_weight(name="head_bias", shape=shape[:1], initializer="zeros")
-            self.tail_bias = self.add_weight(name="tail_bias", shape=shape[:1], initializer="zeros")
+        biases = {
+            name: self.add_weight(name=name, shape=shape[:1], initializer="zeros")
+            for name in dict.fromkeys(self.bias_names)
+            if name
+        }
+        self.head_bias, self.tail_bias = (biases.get(name or "") for name in self.bias_names)
 
     def add_relation_weight(
         self, name: str, width: int | None = None, initializer: Any = None
@@ -68,7 +72,10 @@ class Scorer(ConfiguredLayer):
         return self.add_weight(name=name, shape=shape, initializer=initializer or self._normal())
 
     def query(self, heads: Tensor, relations: Tensor) -> Any:
-        """All that does not depend on the tail, from `[B, d]` embeddings and `[B]` relation ids."""
+        """All that does not depend on the tail, from `[B, d]` embeddings and `[B]` relation ids.
+
+        An override that declares a `training` argument is given it.
+        """
         raise NotImplementedError(f"{type(self).__name__} must implement `query`.")
 
     def compare(self, query: Any, tails: Tails) -> Tensor:
@@ -83,21 +90,28 @@ class Scorer(ConfiguredLayer):
         """Optional: a `[B]` addition to the loss, from training triples' embeddings."""
         return None
 
-    def call(self, heads: Tensor, relations: Tensor, tails: Tensor | None = None) -> Tensor:
-        query = self.prepare(heads, relations)
+    def call(
+        self, heads: Tensor, relations: Tensor, tails: Tensor | None = None, training: bool = False
+    ) -> Tensor:
+        query = self.prepare(heads, relations, training)
         if tails is not None and len(tails.shape) == 1:
             return self.score(query, self.view(tails[:, None]))[:, 0]
         return self.score(query, self.view(tails))
 
-    def prepare(self, heads: Tensor, relations: Tensor) -> tuple[Any, Tensor | None]:
+    def prepare(
+        self, heads: Tensor, relations: Tensor, training: bool = False
+    ) -> tuple[Any, Tensor | None]:
         """Prepares queries of ids, to `score` any number of views against."""
-        bias = rows(self.head_bias, heads)[:, None] if self.has_biases else None
-        return self.query(rows(self.entity, heads), relations), bias
+        bias = None if self.head_bias is None else rows(self.head_bias, heads)[:, None]
+        mode = (
+            {"training": training} if "training" in inspect.signature(self.query).parameters else {}
+        )
+        return self.query(rows(self.entity, heads), relations, **mode), bias
 
     def score(self, prepared: tuple[Any, Tensor | None], tails: Tails) -> Tensor:
         query, head_bias = prepared
-        scores = self.compare(query, tails)
-        return scores + head_bias + tails.bias if self.has_biases else scores
+        biases = (bias for bias in (head_bias, tails.bias) if bias is not None)
+        return sum(biases, self.compare(query, tails))
 
     def table(self) -> Tensor:
         """Every entity's `tail_features`, for callers that take many views of the same weights."""
@@ -106,9 +120,9 @@ class Scorer(ConfiguredLayer):
     def view(self, ids: Tensor | None, table: Tensor | None = None) -> Tails:
         """The cheapest view of the candidates `ids`: `[B, C]`, `[1, C]`, or None for all."""
         if ids is None:
-            bias = ops.expand_dims(self.tail_bias, 0) if self.has_biases else None
+            bias = None if self.tail_bias is None else ops.expand_dims(self.tail_bias, 0)
             return SharedTails(self.table() if table is None else table, bias)
-        bias = rows(self.tail_bias, ids) if self.has_biases else None
+        bias = None if self.tail_bias is None else rows(self.tail_bias, ids)
         if ids.shape[0] == 1:
             return SharedTails(self.tail_features(rows(self.entity, ids[0])), bias)
         pairs = (ids.shape[0] or 256) * (ids.shape[1] or 256)

@@ -73,7 +73,7 @@ class Senior(ConfiguredLayer):
     ) -> tuple[Tensor, Tensor]:
         scaled = self.scaling(teacher_scores, relations)
         total = sum(scaled)
-        if not self.contrast_attention:
+        if not self.contrast_attention or self.num_teachers == 1:
             return total, total
         weights = self.attention(teacher_scores, junior_scores, gamma)
         return sum(_weighted(scaled, weights)), total

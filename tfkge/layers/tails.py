@@ -9,6 +9,8 @@ from keras import ops
 from tfkge.ops.basics import Tensor, rows, sq_norm
 from tfkge.ops.gathered_dot import gathered_dot
 
+_UNROLLED = 32
+
 
 class Tails(abc.ABC):
     """`C` candidates for each of `B` queries. Results broadcast to `[B, C]`."""
@@ -71,8 +73,23 @@ class SharedTails(Tails):
         # Unrolled, the terms fuse into one vectorised pass over [B, C].
         parts = [ops.transpose(part)[:, None] for part in _split_like(self._vectors, operands[0])]
         columns = [ops.transpose(x)[:, :, None] for x in operands]
-        unstacked = (ops.unstack(x) for x in parts + columns)
-        return functools.reduce(combine, map(term, *unstacked))
+        arguments, width = parts + columns, operands[0].shape[-1]
+
+        def unrolled(start: Tensor, count: int) -> Tensor:
+            block = (ops.slice(x, (start, 0, 0), (count, *ops.shape(x)[1:])) for x in arguments)
+            return functools.reduce(combine, map(term, *(ops.unstack(x, count) for x in block)))
+
+        # Compiling hundreds of unrolled terms would take minutes, so most go round a loop.
+        loops = 0 if width <= 2 * _UNROLLED else (width - 1) // _UNROLLED
+        result = unrolled(loops * _UNROLLED, width - loops * _UNROLLED)
+        if not loops:
+            return result
+        return ops.while_loop(
+            lambda *_: True,
+            lambda start, total: (start + _UNROLLED, combine(total, unrolled(start, _UNROLLED))),
+            (0, result),
+            maximum_iterations=loops,
+        )[1]
 
 
 class ListedTails(Tails):

@@ -1,10 +1,12 @@
-"""Checks batches on the host, since XLA gathers from any index without complaint."""
+"""Reads batches on the host, where ids can be checked: XLA gathers from any index."""
 
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from tfkge.datasets import Vocabulary
+from tfkge.datasets.triples import Ids
 from tfkge.errors import InputError
 
 _BATCHES_CHECKED_IF_ENDLESS = 100
@@ -26,6 +28,14 @@ def check_batches(batches: Any, vocabulary: Vocabulary, ranking: bool = False) -
     is_endless = count == tf.data.INFINITE_CARDINALITY
     for batch in batches.take(_BATCHES_CHECKED_IF_ENDLESS if is_endless else max(count, -1)):
         _check_batch({key: value.numpy() for key, value in batch.items()}, vocabulary)
+
+
+def examples_of(batches: tf.data.Dataset) -> Ids:
+    """One epoch's `[n, 3]` ids."""
+    if batches.cardinality() == tf.data.INFINITE_CARDINALITY:
+        raise InputError("Filtered negatives and kept candidates need batches that end.")
+    columns = batches.map(lambda b: tf.stack([b["heads"], b["relations"], b["tails"]], axis=1))
+    return np.concatenate(list(columns.as_numpy_iterator()))
 
 
 def _check_batch(batch: dict[str, Any], vocabulary: Vocabulary) -> None:

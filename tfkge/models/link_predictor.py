@@ -11,6 +11,7 @@ from tfkge.datasets import Vocabulary
 from tfkge.datasets.triples import NO_TRIPLES, AnswerIndex, Ids
 from tfkge.errors import DivergedError, InputError, require
 from tfkge.layers import Scorer
+from tfkge.layers.speede import ParallelogramScorer
 from tfkge.models.ranking_model import RankingModel
 from tfkge.models.sweep import xla
 from tfkge.serialization import register
@@ -94,6 +95,14 @@ class LinkPredictor(RankingModel):
         best = best[np.argsort(-scores[best], kind="stable")]
         return [Prediction(self.vocabulary.entities[i], float(scores[i])) for i in best]
 
+    def is_inside(self, head: str, relation: str, tail: str) -> bool:
+        """For SpeedE and its relatives: whether the triple is inside its parallelogram."""
+        if not isinstance(self.scorer, ParallelogramScorer):
+            raise InputError(f"{type(self.scorer).__name__} has no parallelograms.")
+        entity, relation_id = self.vocabulary.entity_id, self.vocabulary.relation_id(relation)
+        ids = np.array([[entity(head)], [relation_id], [entity(tail)]], np.int32)
+        return bool(self.scorer.is_inside(*ids)[0])
+
     @functools.cached_property
     def _answerer(self) -> _Answerer:
         return _Answerer(self.scorer, np.concatenate([self.trained_on, self.held_out]))
@@ -131,4 +140,4 @@ class LinkPredictor(RankingModel):
                 archive[name].T.cumsum(axis=0, dtype=np.int32)
                 for name in ("trained_on", "held_out")
             )
-        vars(self).pop("_answerer", None)
+        self.__dict__.pop("_answerer", None)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import tensorflow as tf
 
+from tfkge.datasets.triples import Ids
 from tfkge.layers import Scorer
 from tfkge.models.sweep import Compiler, Sweep
 from tfkge.ops.basics import Tensor
@@ -34,10 +35,9 @@ class Miner:
         candidates = self._sweep.top_k(heads, relations, self._k)
         return [candidates, *self.ask(heads, relations, candidates)]
 
-    def track(self, batches: tf.data.Dataset) -> None:
+    def track(self, examples: Ids) -> None:
         """Makes room for each distinct query of the training data."""
-        keys = batches.map(lambda batch: self._key(batch["heads"], batch["relations"]))
-        self._keys = tf.constant(np.unique(np.concatenate(list(keys.as_numpy_iterator()))))
+        self._keys = tf.constant(np.unique(self._key(examples[:, 0], examples[:, 1])))
         shape = (len(self._keys), self._k)
         dtypes = [tf.int32] + [tf.float32] * len(self._teachers)
         self._kept = [tf.Variable(tf.zeros(shape, dtype), trainable=False) for dtype in dtypes]
@@ -58,7 +58,7 @@ class Miner:
         positions = tf.minimum(tf.searchsorted(self._keys, keys), len(self._keys) - 1)
         return tf.cond(
             tf.reduce_all(tf.gather(self._keys, positions) == keys),
-            lambda: [table.sparse_read(positions) for table in self._kept],
+            lambda: [tf.gather(table, positions) for table in self._kept],
             lambda: self.mine(heads, relations),
         )
 

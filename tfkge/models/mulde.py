@@ -11,7 +11,7 @@ from keras import ops
 
 from tfkge.errors import InputError, require
 from tfkge.layers import Scorer, Senior
-from tfkge.models.batch_checks import check_batches
+from tfkge.models.batch_checks import check_batches, examples_of
 from tfkge.models.link_predictor import LinkPredictor
 from tfkge.models.miner import Miner
 from tfkge.models.ranking_model import Batch, RankingModel
@@ -81,9 +81,7 @@ class MulDE(RankingModel):
         """Keras's `fit`, which here also advances gamma and refreshes kept candidates."""
         if self.compiled and self.settings.keeps_candidates:
             check_batches(x, self.vocabulary)
-            if x.cardinality() == tf.data.INFINITE_CARDINALITY:
-                raise InputError("Endless batches need `refresh_every=0`.")
-            self._miner.track(x)
+            self._miner.track(examples_of(x))
             self.train_function = None  # It has captured the last fit's candidates.
         first_epoch = True
 
@@ -95,8 +93,8 @@ class MulDE(RankingModel):
                 self._miner.refresh()
             first_epoch = False
 
-        callbacks = [*(kwargs.pop("callbacks", None) or [])]
-        callbacks.append(keras.callbacks.LambdaCallback(on_epoch_begin=begin_epoch))
+        hook = keras.callbacks.LambdaCallback(on_epoch_begin=begin_epoch)
+        callbacks = [hook, *(kwargs.pop("callbacks", None) or [])]
         return super().fit(x, *args, callbacks=callbacks, **kwargs)
 
     def complete_batch(self, batch: Batch, seed: Tensor) -> Batch:
@@ -114,7 +112,7 @@ class MulDE(RankingModel):
     def compute_losses(self, batch: Batch, seed: Tensor) -> dict[str, Tensor]:
         """Eqs. 6 to 13. Only Eq. 12 trains the Senior, and only the others train the Junior."""
         settings, scorer = self.settings, self.scorer
-        query = scorer.prepare(batch["heads"], batch["relations"])
+        query = scorer.prepare(batch["heads"], batch["relations"], training=True)
         top_scores = scorer.score(query, scorer.view(batch["candidates"]))
         labels, summed = self.senior(
             batch["teacher_scores"],
@@ -122,10 +120,7 @@ class MulDE(RankingModel):
             batch["relations"],
             self.gamma,
         )
-        warmth = settings.temperature
-        soft = warmth**2 * softmax_divergence(
-            ops.stop_gradient(labels) / warmth, top_scores / warmth
-        )
+        soft = softmax_divergence(ops.stop_gradient(labels) / settings.temperature, top_scores)
         hard = self._compiled.contrast(query, batch, seed)
         is_answer = ops.cast(batch["candidates"] == batch["tails"][:, None], "float32")
         senior = ops.sum(is_answer * (log_sum_exp(summed) - summed), axis=1)

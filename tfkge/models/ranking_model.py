@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 
 from tfkge import defaults, losses
@@ -17,7 +18,7 @@ from tfkge.files import replacing
 from tfkge.layers import Scorer
 from tfkge.metrics import standard_metrics
 from tfkge.models import gradients
-from tfkge.models.batch_checks import check_batches
+from tfkge.models.batch_checks import check_batches, examples_of
 from tfkge.models.contrast import Contrast
 from tfkge.models.sweep import Compiler, Sweep, xla
 from tfkge.ops.basics import Tensor
@@ -89,6 +90,8 @@ class RankingModel(keras.Model):
                 jit_compile=False,
             )
             one_replica = self.distribute_strategy.num_replicas_in_sync == 1
+            # Replicas must agree on every change of state, which they cannot inside XLA.
+            is_stateless = not self.scorer.non_trainable_variables
             self._compiled = _Compiled(
                 contrast=Contrast(self.scorer, loss, negatives),
                 seed=seed,
@@ -96,7 +99,9 @@ class RankingModel(keras.Model):
                 loss_trackers={name: keras.metrics.Mean(name) for name in self.loss_names},
                 rank_metrics=metrics or standard_metrics(),
                 sweep=Sweep(self.scorer, compiler),
-                gradients=compiler(self._gradients),
+                gradients=compiler(self._gradients)
+                if one_replica or is_stateless
+                else self._gradients,
                 update=compiler(self._update) if one_replica else self._update,
                 config={
                     "optimizer": self.optimizer,
@@ -145,7 +150,7 @@ class RankingModel(keras.Model):
 
     def compute_losses(self, batch: Batch, seed: Tensor) -> dict[str, Tensor]:
         """Each example's losses, `[B]`, by name. `seed` is for stateless random draws."""
-        query = self.scorer.prepare(batch["heads"], batch["relations"])
+        query = self.scorer.prepare(batch["heads"], batch["relations"], training=True)
         return {"loss": self._compiled.contrast(query, batch, seed)}
 
     def complete_batch(self, batch: Batch, seed: Tensor) -> Batch:
@@ -161,7 +166,7 @@ class RankingModel(keras.Model):
 
         batch = self.complete_batch(batch, seed)
         shards = [
-            self._compiled.gradients(shard, global_rows, seed + [2**48 * i, 0])
+            self._compiled.gradients(shard, global_rows, seed + np.array([2**48 * i, 0]))
             for i, shard in enumerate(self._shards(batch))
         ]
         self._compiled.update(shards, tf.reduce_sum(batch["weights"]))
@@ -204,6 +209,8 @@ class RankingModel(keras.Model):
         check_batches(x, self.vocabulary)
         if kwargs.get("validation_data") is not None:
             check_batches(kwargs["validation_data"], self.vocabulary, ranking=True)
+        if facts := self._compiled.contrast.facts:
+            facts.fill(examples_of(x))
         if not self.optimizer.built:
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_weights)
@@ -216,6 +223,9 @@ class RankingModel(keras.Model):
             return super().save(filepath, overwrite, **kwargs)
         with replacing(path) as draft:
             return super().save(draft, **kwargs)
+
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        """Nothing is left to build, and Keras's version fails on replicas' uneven batches."""
 
     def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
         """Keras's `evaluate`, on `kg.batches("valid")` or `"test"`. It needs no `compile`."""

@@ -8,12 +8,16 @@ from tfkge.ops.tiling import from_tiles, map_tiles, tile_rows, to_tiles
 _TILE_ELEMENTS = 2**16
 
 
-@tf.custom_gradient
-def gathered_dot(table: Tensor, ids: Tensor, x: Tensor) -> tuple[Tensor, object]:
+def gathered_dot(table: Tensor, ids: Tensor, x: Tensor) -> Tensor:
     """`result[b, c] = table[ids[b, c]] . x[b]`. The gradient of `table` is dense.
 
     Shapes: `table` `[N, d]`, `ids` `[B, C]`, `x` `[B, d]`.
     """
+    return _gathered_dot(*map(tf.convert_to_tensor, (table, ids, x)))
+
+
+@tf.custom_gradient
+def _gathered_dot(table: Tensor, ids: Tensor, x: Tensor) -> tuple[Tensor, object]:
     size = tile_rows((ids.shape[1] or 256) * table.shape[1], _TILE_ELEMENTS, ids.shape[0])
 
     def forward(tile_ids: Tensor, tile_x: Tensor) -> Tensor:

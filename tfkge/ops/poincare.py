@@ -29,13 +29,20 @@ def clip_scale(point_sq_norm: Tensor, c: Tensor) -> Tensor:
 
 def mobius_add(x: Tensor, y: Tensor, c: Tensor) -> Tensor:
     """`((1 + 2c x.y + c|y|^2) x + (1 - c|x|^2) y) / (1 + 2c x.y + c^2 |x|^2 |y|^2)`."""
-    # In terms of x + y nothing cancels, even for opposite points at the edge.
     total = x + y
-    total_sq = sq_norm(total)
-    x_room, y_room = 1 - c * sq_norm(x), 1 - c * sq_norm(y)
-    denominator = ops.maximum(x_room * y_room + c * total_sq, TINY)
-    scale = clip_scale(total_sq / denominator, c) / denominator
-    return (scale * x_room) * total + (scale * c * total_sq) * x
+    of_sum, of_x = mobius_factors(sq_norm(x), sq_norm(y), sq_norm(total), c)
+    return of_sum * total + of_x * x
+
+
+def mobius_factors(x_sq: Tensor, y_sq: Tensor, sum_sq: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:
+    """`(a, b)` such that `x (+) y = a (x + y) + b x`, from the squared norms of `x`, `y`, `x + y`.
+
+    In this form nothing cancels, even for opposite points at the edge.
+    """
+    x_room = 1 - c * x_sq
+    denominator = ops.maximum(x_room * (1 - c * y_sq) + c * sum_sq, TINY)
+    scale = clip_scale(sum_sq / denominator, c) / denominator
+    return scale * x_room, scale * c * sum_sq
 
 
 def lorentz_factors(point_sq_norm: Tensor, c: Tensor) -> tuple[Tensor, Tensor]:

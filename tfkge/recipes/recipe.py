@@ -57,7 +57,7 @@ class Recipe:
         require(0 <= self.seed < 2**31, "seed", "from 0 to 2**31 - 1", self.seed)
         require(self.distillation or not self.teachers, "distillation", "given, for teachers", None)
         if self.start:
-            shapes = [(r.scorer, r.dim, r.scorer_options) for r in (self, self.start)]
+            shapes = [(r.scorer, r.dim) for r in (self, self.start)]
             require(shapes[0] == shapes[1], "start", f"a run of {shapes[0]}", shapes[1])
 
     @property
@@ -94,5 +94,5 @@ class Recipe:
             "teachers": lambda recipes: tuple(map(cls.from_dict, recipes)),
             "start": cls.from_dict,
         }
-        nested = {key: read(values[key]) for key, read in readers.items() if values.get(key)}
-        return cls(**values | {"teachers": ()} | nested)
+        nested = {key: read(values[key]) for key, read in readers.items() if key in values}
+        return cls(**values | nested)

@@ -143,7 +143,7 @@ def _fit(
 
 
 def _standalone(model: Any, graph: KnowledgeGraph) -> LinkPredictor:
-    """The scorer without optimiser or teachers, so that its file holds only what predicting needs."""
+    """The scorer without optimiser or teachers, which predicting does not need."""
     return with_labels(model.scorer.copy(), graph)
 
 

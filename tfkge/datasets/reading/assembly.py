@@ -27,7 +27,7 @@ def assemble(grids: dict[str, Grid], name: str) -> KnowledgeGraph:
             shortfall = f", not {wanted:,}: train needs the rest" if len(triples) < wanted else ""
             notes.append(f"{len(triples):,} triples are held out as {split}{shortfall}")
     vocabulary = Vocabulary(entities.to_pylist(), relations.to_pylist())
-    return KnowledgeGraph(vocabulary, name=name, notes=tuple(notes), **splits)  # type: ignore[arg-type]
+    return KnowledgeGraph(vocabulary, name=name, notes=tuple(notes), **splits)
 
 
 def _sorted_labels(columns: list[pa.Array]) -> pa.Array:

@@ -1,0 +1,78 @@
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+import tfkge
+from helpers import predictor, same_weights
+from tfkge import distribution
+
+
+def with_fixed_negatives(kg):
+    def add(batch):
+        return batch | {"negatives": (batch["heads"][:, None] * 7 + [1, 5, 11]) % kg.num_entities}
+
+    return kg.batches("train", 301).map(add)
+
+
+def trained(kg, strategy, optimizer, distillation):
+    teacher = predictor(kg, "DistMult", seed=1)
+    with strategy.scope():
+        model = predictor(kg)
+        if distillation is not None:
+            model = tfkge.MulDE(model, [teacher], top_k=6, **distillation)
+        model.compile(optimizer(0.05))
+    batches = with_fixed_negatives(kg)
+    history = model.fit(batches, validation_data=kg.batches("valid", 31), verbose=0).history
+    return model, {name: values[0] for name, values in history.items()}
+
+
+@pytest.mark.parametrize(
+    ("optimizer", "distillation"),
+    [
+        (keras.optimizers.SGD, None),
+        (lambda rate: tfkge.optimizers.RowAdam(rate, epsilon=1e-5), None),
+        (keras.optimizers.SGD, {"refresh_every": 0}),
+        (keras.optimizers.SGD, {"refresh_every": 1}),
+    ],
+    ids=["SGD", "RowAdam", "MulDE", "MulDE kept"],
+)
+def test_two_replicas_make_the_update_of_one(kg, optimizer, distillation):
+    mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    one, one_logs = trained(kg, tf.distribute.get_strategy(), optimizer, distillation)
+    two, two_logs = trained(kg, mirrored, optimizer, distillation)
+    assert not same_weights(two.scorer, predictor(kg).scorer, atol=1e-3)
+    assert same_weights(two, one, atol=2e-5)
+    assert two_logs == pytest.approx(one_logs, abs=1e-4)
+
+
+@pytest.mark.parametrize("scorer", ["SpeedE", "TuckER"])
+def test_a_recipe_trains_mirrored_with_sparse_gradients_or_state(scorer):
+    kg = tfkge.datasets.family(400)
+    changes = {
+        "epochs": 2,
+        "batch_size": 16,
+        "negatives": tfkge.Negatives(8, filtered=True, resampled=1),
+    }
+    recipe = tfkge.recipes.default_recipe(kg, scorer, 4, **changes)
+    curve = tfkge.recipes.train(recipe, kg, strategy="mirrored", cache="cache").record["curve"]
+    assert curve[1]["loss"] < curve[0]["loss"]
+
+
+@pytest.mark.parametrize(("gpus", "replicas"), [(0, 1), (1, 1), (2, 2)])
+def test_auto_mirrors_over_several_gpus(gpus, replicas, monkeypatch):
+    stand_ins = tf.config.list_logical_devices("CPU")[:gpus]
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind=None: stand_ins)
+    assert distribution.strategy.__wrapped__("auto").num_replicas_in_sync == replicas
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not tf.config.list_physical_devices("GPU"), reason="no GPU")
+def test_a_gpu_trains_and_scores_as_the_cpu_does(kg):
+    model, logs = trained(kg, distribution.strategy(), keras.optimizers.SGD, {})
+    assert "GPU" in model.scorer.entity.value.device
+    h, r, _ = kg.test.T
+    with tf.device("CPU:0"):
+        expected = model.scorer.copy()(h, r)
+    np.testing.assert_allclose(model.scorer(h, r), expected, atol=1e-4)
+    assert logs["val_mrr"] > 0
