@@ -1,6 +1,5 @@
 """SpeedE's Theorem 4.1: how well trained scorers infer each rule, and the parallelograms."""
 
-import dataclasses
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -9,7 +8,7 @@ import numpy as np
 import harness
 import tfkge
 from tfkge.datasets.triples import Ids
-from tfkge.evaluation import measure
+from tfkge.evaluation import ranks
 from tfkge.rules import PARALLELOGRAMS, RULES, Parallelogram, RuleGraph, rule_graph
 
 # TransE cannot be symmetric, DistMult cannot be anything else, and a rotation has no room for a
@@ -29,8 +28,9 @@ def main() -> None:
     rows = []
     for scorer in SCORERS:
         run = harness.train(tfkge.recipes.default_recipe(graph, scorer, **SETTINGS), graph)
+        test_ranks = ranks(run.model, graph)
         for name in RULES:
-            metric, value = inference(run.model, generated, name)
+            metric, value = inference(run.model, test_ranks, generated, name)
             cell = {"rule": name, "scorer": scorer, "metric": metric, "measured": f"{value:.3f}"}
             rows.append(cell | {"triples": len(generated.probes[name]), "run": run.record["run"]})
             print("{scorer:10}{rule:18}{metric:5}{measured}".format(**cell))
@@ -39,15 +39,16 @@ def main() -> None:
     harness.write_csv("speede_rules", rows)
 
 
-def inference(model: tfkge.LinkPredictor, generated: RuleGraph, name: str) -> tuple[str, float]:
+def inference(
+    model: tfkge.LinkPredictor, test_ranks: np.ndarray, generated: RuleGraph, name: str
+) -> tuple[str, float]:
     """The filtered MRR of what follows, or how often a fact outscores a forbidden triple."""
     graph, probes = generated.graph, generated.probes[name]
     if RULES[name].forbids:
         facts = graph.train[graph.train[:, 1] == probes[0, 1]]
         margins = model(facts).numpy()[:, None] - model(probes).numpy()
         return "auc", float(np.mean(np.sign(margins) + 1) / 2)
-    others = np.concatenate([graph.valid, graph.test])
-    return "mrr", measure(model, dataclasses.replace(graph, valid=others, test=probes))["mrr"]
+    return "mrr", float(np.mean(1 / test_ranks[:, graph.contains(probes, graph.test)]))
 
 
 def draw(scorer: "tfkge.layers.SpeedE", generated: RuleGraph) -> None:

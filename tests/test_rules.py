@@ -75,7 +75,9 @@ def test_speede_captures_the_rule_exactly_and_exclusively(name):
 
 @pytest.mark.parametrize("name", RULES)
 def test_the_rule_holds_for_any_embeddings_in_more_dimensions(name):
-    scorer = capturing_scorer(name, np.random.default_rng(0).uniform(-2.5, 2.5, (400, 2)))
+    # Near the diagonal, or hardly any pair would be inside in every dimension.
+    entities = np.random.default_rng(0).normal(np.linspace(-3, 3, 400)[:, None], 0.05, (400, 3))
+    scorer = capturing_scorer(name, entities)
     relations = true_pairs(scorer, range(RULES[name].num_relations))
     assert RULES[name].consequences(relations).any()
     assert RULES[name].holds(relations)

@@ -20,6 +20,7 @@ __version__ = "0.1.0"
 _MODULES = (
     "callbacks",
     "datasets",
+    "evaluation",
     "layers",
     "losses",
     "metrics",

@@ -8,7 +8,7 @@ from tfkge.errors import require
 from tfkge.settings import STRATEGIES
 
 
-@functools.cache
+@functools.cache  # Two mirrored strategies in one process can confuse their collective operations.
 def strategy(name: str = "auto") -> tf.distribute.Strategy:
     """`auto` mirrors over the GPUs if there are several. `mirrored` without any uses the CPUs."""
     require(name in STRATEGIES, "strategy", f"one of {STRATEGIES}", name)

@@ -1,5 +1,7 @@
 """The error for what a user can put right."""
 
+from typing import Any
+
 
 class InputError(ValueError):
     """Bad data, a bad file or a bad setting. The message names the cause."""
@@ -13,3 +15,13 @@ def require(condition: object, argument: str, expected: str, received: object) -
 
 class DivergedError(InputError):
     """A score or a loss is not finite."""
+
+
+def require_finite(values: Any) -> Any:
+    """Returns a NumPy array of scores, ranks or losses, unless one of them is not finite."""
+    if not (abs(values) < float("inf")).all():
+        raise DivergedError(
+            "The model gave a score that is not finite. If it was training, it has diverged: "
+            "lower the learning rate."
+        )
+    return values

@@ -119,7 +119,7 @@ def test_it_learns_under_xla_with_its_defaults_and_survives_saving(name, kg):
     scorer = getattr(layers, name)(kg.num_entities, kg.num_relations, DIM, **OPTIONS.get(name, {}))
     model = tfkge.LinkPredictor(scorer, kg.vocabulary)
     model.compile(tfkge.optimizers.RowAdam(0.03))
-    model.fit(kg.batches("train", 200).repeat(20), verbose=0)
+    model.fit(kg.batches("train", 200).repeat(40), verbose=0)
     true, false = model(kg.train), model(np.c_[kg.train[:, :2], kg.train[::-1, 2]])
     assert np.mean(true > false) > 0.75
 

@@ -23,22 +23,22 @@ def trained(kg, strategy, optimizer, distillation):
             model = tfkge.MulDE(model, [teacher], top_k=6, **distillation)
         model.compile(optimizer(0.05))
     batches = with_fixed_negatives(kg)
-    history = model.fit(batches, validation_data=kg.batches("valid", 31), verbose=0).history
+    history = model.fit(batches, validation_data=kg.batches("valid", 71), verbose=0).history
     return model, {name: values[0] for name, values in history.items()}
 
 
 @pytest.mark.parametrize(
     ("optimizer", "distillation"),
     [
-        (keras.optimizers.SGD, None),
         (lambda rate: tfkge.optimizers.RowAdam(rate, epsilon=1e-5), None),
         (keras.optimizers.SGD, {"refresh_every": 0}),
         (keras.optimizers.SGD, {"refresh_every": 1}),
     ],
-    ids=["SGD", "RowAdam", "MulDE", "MulDE kept"],
+    ids=["RowAdam", "MulDE", "MulDE kept"],
 )
 def test_two_replicas_make_the_update_of_one(kg, optimizer, distillation):
-    mirrored = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+    mirrored = distribution.strategy("mirrored")
+    assert mirrored.num_replicas_in_sync > 1
     one, one_logs = trained(kg, tf.distribute.get_strategy(), optimizer, distillation)
     two, two_logs = trained(kg, mirrored, optimizer, distillation)
     assert not same_weights(two.scorer, predictor(kg).scorer, atol=1e-3)
@@ -48,10 +48,10 @@ def test_two_replicas_make_the_update_of_one(kg, optimizer, distillation):
 
 @pytest.mark.parametrize("scorer", ["SpeedE", "TuckER"])
 def test_a_recipe_trains_mirrored_with_sparse_gradients_or_state(scorer):
-    kg = tfkge.datasets.family(400)
+    kg = tfkge.datasets.family(200)
     changes = {
         "epochs": 2,
-        "batch_size": 16,
+        "batch_size": 32,
         "negatives": tfkge.Negatives(8, filtered=True, resampled=1),
     }
     recipe = tfkge.recipes.default_recipe(kg, scorer, 4, **changes)

@@ -6,10 +6,11 @@ import tensorflow as tf
 import references
 import tfkge
 from helpers import numbered_graph, predictor
-from tfkge import InputError, Negatives, losses
+from tfkge import InputError, Negatives, evaluation, losses
 from tfkge.datasets.triples import with_reciprocals
 from tfkge.models import sweep
 from tfkge.models.contrast import Contrast
+from tfkge.models.draws import Draws
 from tfkge.models.fact_filter import FactFilter
 
 
@@ -62,6 +63,14 @@ def test_the_loss_ignores_padding_and_a_negative_that_is_the_answer(kg):
     assert loss == pytest.approx(expected, rel=1e-5)
 
 
+def test_parts_of_a_batch_share_one_seed_and_have_others_of_their_own_under_xla():
+    draw = tf.function(lambda seed: tf.random.stateless_uniform([], seed), jit_compile=True)
+    parts = [Draws(*tf.constant([0, step, part], tf.int64)) for step in (0, 1) for part in (0, 16)]
+    shared = {float(draw(part.shared())) for part in parts}
+    own = {float(draw(part.own(use))) for part in parts for use in ("negatives", "resampling")}
+    assert (len(shared), len(shared | own)) == (2, 10)
+
+
 def test_filtered_negatives_leave_out_training_answers_and_no_held_out_ones():
     kg = numbered_graph(4, train=[[0, 0, 1], [0, 0, 2]], valid=[[0, 0, 3]])
     model = scoring_by_tail(kg, np.zeros(4))
@@ -92,7 +101,7 @@ def test_resampled_negatives_give_the_same_loss_and_on_average_the_same_gradient
         )
         with tf.GradientTape() as tape:
             query = scorer.prepare(batch["heads"], batch["relations"])
-            loss = tf.reduce_mean(contrast(query, batch, tf.constant([1, 2], tf.int64)))
+            loss = tf.reduce_mean(contrast(query, batch, Draws(1, 2, 0)))
         return float(loss), tf.convert_to_tensor(tape.gradient(loss, scorer.entity)).numpy()
 
     (loss, gradient), (sampled_loss, sampled_gradient) = map(loss_and_gradient, (None, 2))
@@ -119,6 +128,7 @@ def test_metrics_equal_brute_force_whatever_the_tile(protocol, tile_scores, monk
     expected = {f"hits_at_{k}": np.mean(np.array(ranks) <= k) for k in (1, 3, 10)}
     found = metrics_of(model, kg.batches("test", 32, protocol=protocol))
     assert found == pytest.approx(expected | {"mrr": np.mean(1 / np.array(ranks))})
+    assert evaluation.ranks(model, kg, "test", protocol).ravel().tolist() == ranks
 
 
 def test_a_constant_scorer_gets_the_middle_rank():

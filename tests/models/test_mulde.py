@@ -1,7 +1,6 @@
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tfkge
 from helpers import predictor, randomise, same_weights
@@ -24,7 +23,7 @@ def mulde(kg, **settings):
 
 
 def completed(model, batch):
-    return model.complete_batch(batch, tf.constant([0, 0], tf.int64))
+    return model.complete_batch(batch, draws=None)
 
 
 def all_scores(scorer, batch):

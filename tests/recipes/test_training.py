@@ -22,6 +22,11 @@ DISTILLED = PLAIN.replace(
 )
 
 
+@pytest.fixture(scope="module")
+def kg():
+    return tfkge.datasets.family(20)
+
+
 @pytest.fixture
 def eager():
     """These tests are about bookkeeping, and compiling would be most of their time."""
@@ -87,7 +92,7 @@ def test_a_run_is_named_by_recipe_data_and_method_version(kg, monkeypatch):
     names = {
         PLAIN.run_id(kg),
         PLAIN.replace(seed=1).run_id(kg),
-        PLAIN.run_id(tfkge.datasets.family(60, 1)),
+        PLAIN.run_id(tfkge.datasets.family(20, 1)),
     }
     monkeypatch.setattr(recipe_module, "METHOD_VERSION", -1)
     assert len(names | {PLAIN.run_id(kg)}) == 4

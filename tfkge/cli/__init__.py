@@ -1,5 +1,6 @@
 """The `tfkge` command: flags and printing. TensorFlow loads only once the arguments are sound."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -43,4 +44,5 @@ def main(argv: Sequence[str] | None = None) -> int:
 def silence_tensorflow() -> None:
     """Call before TensorFlow is imported."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.getLogger("tensorflow").setLevel(logging.ERROR)
     os.environ.setdefault("KERAS_BACKEND", "tensorflow")

@@ -38,7 +38,8 @@ def for_ranking(
 ) -> tf.data.Dataset:
     """Adds `known`, the `[B, K]` entities that are no rivals of the answer, padded with it.
 
-    Those are the query's other answers, and the `excluded` entities.
+    Those are the query's other answers, and the `excluded` entities. Also adds `positions`, each
+    row's place among the triples followed by their reciprocals.
     """
     examples = with_reciprocals(triples, len(vocabulary.relations))
     starts, counts = index.spans(examples[:, 0], examples[:, 1])
@@ -56,7 +57,7 @@ def for_ranking(
         known = tf.gather(index.answers, positions)
         known = tf.where((slots < count) & ~tf.gather(is_excluded, known), known, answer)
         others = tf.tile(tf.constant(excluded[None], tf.int32), [rows.shape[0], 1])
-        return result | {"known": tf.concat([known, others], axis=1)}
+        return result | {"known": tf.concat([known, others], axis=1), "positions": rows}
 
     # Queries with as many answers share a batch, which keeps the padding small.
     order = np.argsort(counts, kind="stable")

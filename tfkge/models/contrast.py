@@ -7,6 +7,7 @@ import tensorflow as tf
 
 from tfkge.layers import Scorer
 from tfkge.losses import RankingLoss
+from tfkge.models.draws import Draws
 from tfkge.models.fact_filter import FactFilter
 from tfkge.ops.basics import Tensor, rows
 from tfkge.settings import Negatives
@@ -22,10 +23,10 @@ class Contrast:
         self.negatives = negatives
         self.facts = FactFilter(scorer) if negatives.filtered else None
 
-    def __call__(self, query: Any, batch: dict[str, Tensor], seed: Tensor) -> Tensor:
+    def __call__(self, query: Any, batch: dict[str, Tensor], draws: Draws) -> Tensor:
         """`[B]` losses. A batch's own `[B, C]` `negatives` take the place of drawn ones."""
         scorer, answers = self.scorer, batch["tails"][:, None]
-        ids = batch["negatives"] if "negatives" in batch else self._draw(answers, seed)
+        ids = batch["negatives"] if "negatives" in batch else self._draw(answers, draws)
         positive = scorer.score(query, scorer.view(answers))[:, 0]
         negative = scorer.score(query, scorer.view(ids))
         tail_ids = tf.range(scorer.num_entities) if ids is None else ids
@@ -34,7 +35,7 @@ class Contrast:
             is_answer |= self.facts.contains(batch["heads"], batch["relations"], tail_ids)
         negative = tf.where(is_answer, _IGNORED, negative)
         if self.negatives.resampled and "negatives" not in batch:
-            losses = self._resampled(query, positive, tf.stop_gradient(negative), ids, seed)
+            losses = self._resampled(query, positive, tf.stop_gradient(negative), ids, draws)
         else:
             losses = self.loss.call(positive, negative)
 
@@ -43,7 +44,7 @@ class Contrast:
         return losses if penalty is None else losses + penalty
 
     def _resampled(
-        self, query: Any, positive: Tensor, negative: Tensor, ids: Tensor, seed: Tensor
+        self, query: Any, positive: Tensor, negative: Tensor, ids: Tensor, draws: Draws
     ) -> Tensor:
         """The same losses, whose gradient reaches only one negative of each of a few groups."""
         with tf.GradientTape(watch_accessed_variables=False) as tape:
@@ -55,7 +56,7 @@ class Contrast:
         # A running sum as a matmul: XLA's cumsum is slower.
         running = tf.matmul(shares, np.tri(size, dtype=np.float32).T)
         total = running[:, -1:]
-        threshold = total * tf.random.stateless_uniform(tf.shape(total), seed + 2**62)
+        threshold = total * tf.random.stateless_uniform(tf.shape(total), draws.own("resampling"))
         passed = tf.reduce_sum(tf.cast(running[:, :-1] < threshold, tf.float32), axis=1)
         columns = tf.reshape(tf.cast(passed, tf.int32), [-1, groups]) + size * tf.range(groups)
         chosen = (
@@ -67,8 +68,9 @@ class Contrast:
         weights = tf.stop_gradient(tf.reshape(total, [-1, groups]))
         return losses + tf.reduce_sum(weights * (scores - tf.stop_gradient(scores)), axis=1)
 
-    def _draw(self, answers: Tensor, seed: Tensor) -> Tensor | None:
+    def _draw(self, answers: Tensor, draws: Draws) -> Tensor | None:
         if self.negatives.count == "all":
             return None
+        seed = draws.shared() if self.negatives.shared else draws.own("negatives")
         shape = [1 if self.negatives.shared else tf.shape(answers)[0], self.negatives.count]
         return tf.random.stateless_uniform(shape, seed, 0, self.scorer.num_entities, tf.int32)

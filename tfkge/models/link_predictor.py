@@ -8,12 +8,12 @@ import keras
 import numpy as np
 
 from tfkge.datasets import Vocabulary
-from tfkge.datasets.triples import NO_TRIPLES, AnswerIndex, Ids
-from tfkge.errors import DivergedError, InputError, require
+from tfkge.datasets.triples import NO_TRIPLES, Ids
+from tfkge.errors import InputError, require
 from tfkge.layers import Scorer
 from tfkge.layers.speede import ParallelogramScorer
-from tfkge.models.ranking_model import RankingModel
-from tfkge.models.sweep import xla
+from tfkge.models.answerer import Answerer
+from tfkge.models.ranking_model import Batch, RankingModel
 from tfkge.serialization import register
 
 #: Raise this, and add a migration to `from_config`, when saved files change their meaning.
@@ -24,14 +24,6 @@ _FACTS_FILE = "facts.npz"
 class Prediction(NamedTuple):
     entity: str
     score: float
-
-
-class _Answerer:
-    """Answers single queries. It is built at the first, and Keras does not look inside."""
-
-    def __init__(self, scorer: Scorer, facts: Ids) -> None:
-        self.scores = xla(lambda query: scorer(query[:1], query[1:])[0])
-        self.index = AnswerIndex(facts, scorer.num_entities, scorer.num_relations)
 
 
 @register
@@ -84,16 +76,13 @@ class LinkPredictor(RankingModel):
         ids = [self.vocabulary.entity_id(given[0]), self.vocabulary.relation_id(relation)]
         query = np.array([ids[0], ids[1] + direction], np.int32)
 
-        scores = self._answerer.scores(query).numpy()
-        if not np.isfinite(scores).all():
-            raise DivergedError("The model gave a score that is not finite.")
-        if not include_known:
-            (start,), (count,) = self._answerer.index.spans(query[:1], query[1:])
-            scores[self._answerer.index.answers[start : start + count]] = -np.inf
-        k = min(k, np.isfinite(scores).sum())
-        best = np.sort(np.argpartition(-scores, k - 1)[:k])
-        best = best[np.argsort(-scores[best], kind="stable")]
-        return [Prediction(self.vocabulary.entities[i], float(scores[i])) for i in best]
+        best, scores = self._answerer.best(query, k, include_known)
+        labels = (self.vocabulary.entities[i] for i in best)
+        return list(map(Prediction, labels, scores.tolist()))
+
+    def ranks(self, batch: Batch) -> np.ndarray:
+        """The filtered rank of each answer in one of `kg.batches(split, ranking=True)`."""
+        return self._answerer.ranks(*(batch[k] for k in ("heads", "relations", "tails", "known")))
 
     def is_inside(self, head: str, relation: str, tail: str) -> bool:
         """For SpeedE and its relatives: whether the triple is inside its parallelogram."""
@@ -104,8 +93,8 @@ class LinkPredictor(RankingModel):
         return bool(self.scorer.is_inside(*ids)[0])
 
     @functools.cached_property
-    def _answerer(self) -> _Answerer:
-        return _Answerer(self.scorer, np.concatenate([self.trained_on, self.held_out]))
+    def _answerer(self) -> Answerer:
+        return Answerer(self.scorer, np.concatenate([self.trained_on, self.held_out]))
 
     def get_config(self) -> dict[str, Any]:
         return {

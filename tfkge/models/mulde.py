@@ -12,6 +12,7 @@ from keras import ops
 from tfkge.errors import InputError, require
 from tfkge.layers import Scorer, Senior
 from tfkge.models.batch_checks import check_batches, examples_of
+from tfkge.models.draws import Draws
 from tfkge.models.link_predictor import LinkPredictor
 from tfkge.models.miner import Miner
 from tfkge.models.ranking_model import Batch, RankingModel
@@ -97,19 +98,20 @@ class MulDE(RankingModel):
         callbacks = [hook, *(kwargs.pop("callbacks", None) or [])]
         return super().fit(x, *args, callbacks=callbacks, **kwargs)
 
-    def complete_batch(self, batch: Batch, seed: Tensor) -> Batch:
+    def complete_batch(self, batch: Batch, draws: Draws) -> Batch:
         """Lines 6 to 11 of Algorithm 1: the candidates, and the teachers' scores of them."""
         query = (batch["heads"], batch["relations"])
         if self.settings.random_candidates:
             shape = [tf.size(batch["heads"]), self._k - 1]
-            drawn = tf.random.stateless_uniform(shape, ~seed, 0, self.scorer.num_entities, tf.int32)
+            seed = draws.own("candidates")
+            drawn = tf.random.stateless_uniform(shape, seed, 0, self.scorer.num_entities, tf.int32)
             candidates = tf.concat([batch["tails"][:, None], drawn], axis=1)
             scores = self._miner.ask(*query, candidates)
         else:
             candidates, *scores = self._miner.kept_or_mined(*query)
         return batch | {"candidates": candidates, "teacher_scores": scores}
 
-    def compute_losses(self, batch: Batch, seed: Tensor) -> dict[str, Tensor]:
+    def compute_losses(self, batch: Batch, draws: Draws) -> dict[str, Tensor]:
         """Eqs. 6 to 13. Only Eq. 12 trains the Senior, and only the others train the Junior."""
         settings, scorer = self.settings, self.scorer
         query = scorer.prepare(batch["heads"], batch["relations"], training=True)
@@ -121,7 +123,7 @@ class MulDE(RankingModel):
             self.gamma,
         )
         soft = softmax_divergence(ops.stop_gradient(labels) / settings.temperature, top_scores)
-        hard = self._compiled.contrast(query, batch, seed)
+        hard = self._compiled.contrast(query, batch, draws)
         is_answer = ops.cast(batch["candidates"] == batch["tails"][:, None], "float32")
         senior = ops.sum(is_answer * (log_sum_exp(summed) - summed), axis=1)
 

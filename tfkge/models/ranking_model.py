@@ -13,13 +13,14 @@ import tensorflow as tf
 
 from tfkge import defaults, losses
 from tfkge.datasets import Vocabulary
-from tfkge.errors import DivergedError, InputError, require
+from tfkge.errors import InputError, require, require_finite
 from tfkge.files import replacing
 from tfkge.layers import Scorer
 from tfkge.metrics import standard_metrics
 from tfkge.models import gradients
 from tfkge.models.batch_checks import check_batches, examples_of
 from tfkge.models.contrast import Contrast
+from tfkge.models.draws import Draws
 from tfkge.models.sweep import Compiler, Sweep, xla
 from tfkge.ops.basics import Tensor
 from tfkge.ops.tiling import on_gpu
@@ -29,6 +30,7 @@ from tfkge.settings import Negatives
 Batch = dict[str, Tensor]
 
 _ROWS_PER_SHARD = 512
+_MOST_SHARDS = 16
 
 
 @dataclasses.dataclass
@@ -80,16 +82,17 @@ class RankingModel(keras.Model):
         negatives = negatives or default.negatives
         seed = random.getrandbits(31) if seed is None else seed
         compiler: Compiler = xla if jit_compile and not run_eagerly else lambda function: function
+        one_replica = self.distribute_strategy.num_replicas_in_sync == 1
         with self.distribute_strategy.scope():
             # Keras would compile the step as a whole, which it cannot do for several replicas,
             # nor for steps with shapes that depend on the data. We compile its parts.
             super().compile(
                 RowAdam(default.learning_rate) if optimizer is None else optimizer,
                 run_eagerly=run_eagerly,
-                steps_per_execution=1 if run_eagerly else steps_per_execution,
+                # Keras's loop over several steps fails on distributed batches.
+                steps_per_execution=steps_per_execution if one_replica and not run_eagerly else 1,
                 jit_compile=False,
             )
-            one_replica = self.distribute_strategy.num_replicas_in_sync == 1
             # Replicas must agree on every change of state, which they cannot inside XLA.
             is_stateless = not self.scorer.non_trainable_variables
             self._compiled = _Compiled(
@@ -135,11 +138,7 @@ class RankingModel(keras.Model):
         trained = float(trackers["loss"].count.numpy()) > 0
         current = trackers.values() if trained else self._compiled.rank_metrics
         results = {metric.name: float(metric.result()) for metric in current}
-        if not all(map(math.isfinite, results.values())):
-            raise DivergedError(
-                "The model gave a score that is not finite. If it was training, it has diverged: "
-                "lower the learning rate."
-            )
+        require_finite(np.array(list(results.values())))
         return results
 
     def call(self, triples: Tensor | Batch) -> Tensor:
@@ -148,12 +147,12 @@ class RankingModel(keras.Model):
             return self.scorer(triples["heads"], triples["relations"], triples["tails"])
         return self.scorer(*keras.ops.unstack(keras.ops.cast(triples, "int32"), axis=1))
 
-    def compute_losses(self, batch: Batch, seed: Tensor) -> dict[str, Tensor]:
-        """Each example's losses, `[B]`, by name. `seed` is for stateless random draws."""
+    def compute_losses(self, batch: Batch, draws: Draws) -> dict[str, Tensor]:
+        """Each example's losses, `[B]`, by name."""
         query = self.scorer.prepare(batch["heads"], batch["relations"], training=True)
-        return {"loss": self._compiled.contrast(query, batch, seed)}
+        return {"loss": self._compiled.contrast(query, batch, draws)}
 
-    def complete_batch(self, batch: Batch, seed: Tensor) -> Batch:
+    def complete_batch(self, batch: Batch, draws: Draws) -> Batch:
         """Adds what `compute_losses` needs but does not differentiate. Runs outside XLA."""
         return batch
 
@@ -161,12 +160,13 @@ class RankingModel(keras.Model):
         replica = tf.distribute.get_replica_context()
         batch = {"weights": tf.ones_like(batch["heads"], tf.float32)} | batch
         global_rows = replica.all_reduce("SUM", tf.cast(tf.size(batch["heads"]), tf.float32))
-        stream = self._compiled.seed + 2**32 * tf.cast(replica.replica_id_in_sync_group, tf.int64)
-        seed = tf.stack([stream, tf.cast(self.optimizer.iterations, tf.int64)])
+        first_part = replica.replica_id_in_sync_group * _MOST_SHARDS
+        counters = (self._compiled.seed, self.optimizer.iterations, first_part)
+        draws = Draws(*(tf.cast(counter, tf.int64) for counter in counters))
 
-        batch = self.complete_batch(batch, seed)
+        batch = self.complete_batch(batch, draws)
         shards = [
-            self._compiled.gradients(shard, global_rows, seed + np.array([2**48 * i, 0]))
+            self._compiled.gradients(shard, global_rows, draws._replace(part=draws.part + i))
             for i, shard in enumerate(self._shards(batch))
         ]
         self._compiled.update(shards, tf.reduce_sum(batch["weights"]))
@@ -176,13 +176,13 @@ class RankingModel(keras.Model):
         """XLA runs loops on one core, so a CPU takes a batch as several programs side by side."""
         rows = batch["heads"].shape[0]
         wanted = 1 if on_gpu() or rows is None else -(-rows // _ROWS_PER_SHARD)
-        count = math.gcd(wanted, rows or 1)
+        count = math.gcd(min(wanted, _MOST_SHARDS), rows or 1)
         parts = [tf.split(tensor, count) for tensor in tf.nest.flatten(batch)]
         return [tf.nest.pack_sequence_as(batch, shard) for shard in zip(*parts, strict=True)]
 
-    def _gradients(self, batch: Batch, global_rows: Tensor, seed: Tensor) -> tuple[Any, Any]:
+    def _gradients(self, batch: Batch, global_rows: Tensor, draws: Draws) -> tuple[Any, Any]:
         with tf.GradientTape() as tape:
-            by_name = self.compute_losses(batch, seed)
+            by_name = self.compute_losses(batch, draws)
             totals = {name: tf.reduce_sum(batch["weights"] * x) for name, x in by_name.items()}
             objective = totals["loss"] / global_rows
         weights = self.trainable_weights

@@ -81,10 +81,10 @@ class Recipe:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON values. Settings that are None are left out, so adding one keeps run ids."""
-        return dataclasses.asdict(
-            self,
-            dict_factory=lambda items: {key: value for key, value in items if value is not None},
+        fields = dataclasses.asdict(
+            self, dict_factory=lambda items: {k: v for k, v in items if v is not None}
         )
+        return json.loads(json.dumps(fields))
 
     @classmethod
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
