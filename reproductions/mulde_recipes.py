@@ -36,8 +36,8 @@ _DISTILLED: dict[str, dict[str, Any]] = {
     },
     "fb15k-237": {
         "epochs": 10,
-        "learning_rate": 4e-3,
-        "distillation": Distillation(top_k=100, alpha=0.5, temperature=2.0),
+        "learning_rate": 3e-3,
+        "distillation": Distillation(top_k=100, alpha=0.5, temperature=1.0),
     },
 }
 
