@@ -52,6 +52,8 @@ def test_from_a_file_through_a_teacher_to_a_measured_junior(kg, run):
         ("train family --dim=7", "multiple of 2"),
         ("train family --epochs=0", "`epochs` must be at least 1"),
         ("train family --scorer=Rot", "no scorer 'Rot'"),
+        ("train family --parent_is_head=parent_of", "is for --scorer=ConE"),
+        ("train family --scorer=ConE --parent_is_head=parent", "Did you mean 'parent_of'"),
         ("train missing.csv", "missing.csv is not a file"),
         ("train wn18rr", "WN18RR.tar.gz"),
         ("train family:99999999999", "`people` must be from"),

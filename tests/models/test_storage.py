@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tfkge
-from helpers import predictor, run_python, same_weights
+from helpers import ROOT, predictor, run_python, same_weights
 from tfkge import InputError
 from tfkge.datasets import KnowledgeGraph, Vocabulary
 
@@ -47,6 +47,17 @@ def test_a_compiled_model_continues_where_it_was_saved(kg):
         twin.fit(kg.batches("train", seed=1), verbose=0)
     assert same_weights(loaded, model)
     np.testing.assert_array_equal(loaded.trained_on, kg.train)
+
+
+def test_a_file_of_format_1_opens_whole():
+    """The file must never be regenerated: it stands for those that users have."""
+    model = tfkge.load_model(ROOT / "tests/data/format1.keras")
+    assert model.vocabulary == Vocabulary(["a", "b", "c"], ["r"])
+    assert (model.trained_on.tolist(), model.held_out.tolist()) == ([[0, 0, 1]], [[1, 0, 2]])
+    expected = json.loads((ROOT / "tests/data/format1.json").read_text())
+    np.testing.assert_allclose(
+        model.scorer(np.int32([0, 2]), np.int32([0, 1])), expected, atol=1e-5
+    )
 
 
 def test_a_later_format_is_refused(kg):

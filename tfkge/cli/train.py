@@ -124,7 +124,8 @@ def _run(
         log("Run the same command again to continue.")
         raise
     finally:
-        if work.exists() and not any(work.glob("*/*.*")):
+        # A run that was refused has left only empty folders and locks.
+        if work.exists() and not any(work.glob("**/*.*")):
             shutil.rmtree(work)
     run.model.save(output)
     shutil.rmtree(work)
