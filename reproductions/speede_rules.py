@@ -11,8 +11,7 @@ from tfkge.datasets.triples import Ids
 from tfkge.evaluation import ranks
 from tfkge.rules import PARALLELOGRAMS, RULES, Parallelogram, RuleGraph, rule_graph
 
-# TransE cannot be symmetric, DistMult cannot be anything else, and a rotation has no room for a
-# second relation inside it.
+# In theory TransE cannot be symmetric, DistMult cannot be anything else, and RotatE can be either.
 SCORERS = ("SpeedE", "TransE", "DistMult", "RotatE")
 SETTINGS: dict[str, Any] = {
     "epochs": 150,
