@@ -38,9 +38,7 @@ def TransE(scorer, h, t, w):
 
 def DistE(scorer, h, t, w):
     zero, r = torch.zeros(len(h)), w("multiplier")
-    return modules.MuREInteraction(p=2, power_norm=True)(
-        (h, zero, zero), (0 * r, r), (t, zero, zero)
-    )
+    return modules.MuREInteraction(p=2, power_norm=True)((h, zero), (0 * r, r), (t, zero))
 
 
 def DistMult_(scorer, h, t, w):
@@ -72,7 +70,7 @@ def TuckER(scorer, h, t, w):
 
 
 def ConvE(scorer, h, t, w):
-    sizes = {"embedding_height": 2, "embedding_width": 4, "input_channels": 1}
+    sizes = {"embedding_height": 2, "input_channels": 1}
     theirs = modules.ConvEInteraction(embedding_dim=8, **sizes).eval()
     weighted = [m for m in theirs.modules() if hasattr(m, "weight")]
     for module, layer in zip(weighted, (x for x in scorer.network if x.weights), strict=True):

@@ -27,7 +27,8 @@ class FactFilter:
     def fill(self, examples: Ids) -> None:
         wanted = 1 << (_BITS_PER_EXAMPLE * len(examples)).bit_length()
         size = min(max(wanted, _FEWEST_BITS), _MOST_BITS)
-        positions = self._positions(*examples.T[:2], examples[:, 2:], size).numpy().ravel()
+        heads, relations, tails = examples.T
+        positions = self._positions(heads, relations, tails[:, None], size).numpy().ravel()
         words = np.zeros(size // 32, np.int32)
         np.bitwise_or.at(words, positions >> 5, np.int32(1) << (positions & 31))
         self._words.assign(words)
