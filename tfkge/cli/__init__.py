@@ -1,5 +1,6 @@
 """The `tfkge` command: flags and printing. TensorFlow loads only once the arguments are sound."""
 
+import io
 import logging
 import os
 import sys
@@ -23,6 +24,8 @@ test files; or one file, which is split. `tfkge COMMAND --help` lists a command'
 def main(argv: Sequence[str] | None = None) -> int:
     name, *arguments = (sys.argv[1:] if argv is None else argv) or ["--help"]
     silence_tensorflow()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A label may not fit the terminal.
     try:
         if name in ("-h", "--help", "help"):
             lines = [f"  tfkge {c.usage:28} {c.summary}" for c in _COMMANDS.values()]
