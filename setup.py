@@ -23,7 +23,7 @@ setup(
         "keras>=3.10",
         "keras-tuner>=1.4.7",
         "matplotlib>=3.8",
-        "numpy>=2.0",
+        "numpy>=2.0,<2.6",  # TensorFlow 2.22 fails to import with 2.6.
         "pyarrow>=17",
         "pyoxigraph>=0.5",
         "tensorboard",  # Keras Tuner imports it without declaring it.
