@@ -4,6 +4,8 @@ A batch is a dict of `[B]` tensors: `heads`, `relations`, `tails`, `weights` (0 
 the last batch), and `vocabulary` (a checksum, by which a model refuses ids that are not its own).
 """
 
+import math
+
 import numpy as np
 import tensorflow as tf
 
@@ -45,6 +47,8 @@ def for_ranking(
     starts, counts = index.spans(examples[:, 0], examples[:, 1])
     widest = int(counts.max()) + len(excluded)
     batch_size = min(batch_size, max(1, _MOST_KNOWN_PER_BATCH // widest))
+    # A row of padding is ranked like any other, so spread the rows evenly.
+    batch_size = math.ceil(len(examples) / math.ceil(len(examples) / batch_size))
     is_excluded = np.zeros(len(vocabulary.entities), bool)
     is_excluded[excluded] = True
 
