@@ -67,6 +67,7 @@ class Senior(ConfiguredLayer):
         self.contrast_attention = contrast_attention
         self.scaling = RelationScaling(num_relations, num_teachers, trainable=relation_scaling)
         self.attention = ContrastAttention()
+        self.built = True
 
     def call(
         self, teacher_scores: list[Tensor], junior_scores: Tensor, relations: Tensor, gamma: Tensor
