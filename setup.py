@@ -24,6 +24,7 @@ setup(
         "keras-tuner>=1.4.7",
         "matplotlib>=3.8",
         "numpy>=2.0,<2.6",  # TensorFlow 2.22 fails to import with 2.6.
+        "psutil>=5.9",
         "pyarrow>=17",
         "pyoxigraph>=0.5",
         "tensorboard",  # Keras Tuner imports it without declaring it.

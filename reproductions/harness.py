@@ -6,7 +6,9 @@ Import it before `tfkge`.
 import csv
 import dataclasses
 import json
+import os
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -17,7 +19,9 @@ from absl import app, flags
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # Records name this checkout's commit, so its code must be what runs.
 
+import tfkge  # noqa: E402
 from tfkge import InputError, cli, recipes  # noqa: E402
+from tfkge.cli.command import is_chief  # noqa: E402
 from tfkge.datasets.graph import PROTOCOLS, KnowledgeGraph  # noqa: E402
 from tfkge.files import replacing, write_json  # noqa: E402
 from tfkge.recipes import Recipe  # noqa: E402
@@ -44,8 +48,13 @@ def run(main: Callable[[], None]) -> None:
         try:
             if arguments[1:]:
                 raise InputError(f"Unexpected arguments: {arguments[1:]}")
-            main()
-        except InputError as error:
+            if is_chief(FLAGS):
+                main()
+                return
+            with tempfile.TemporaryDirectory() as FLAGS.cache:
+                FLAGS.results = FLAGS.cache
+                main()
+        except (InputError, ConnectionError) as error:
             sys.exit(str(error))
         except KeyboardInterrupt:
             sys.exit("Run the same command again to continue.")
@@ -83,7 +92,7 @@ def train(recipe: Recipe, graph: KnowledgeGraph) -> "recipes.Run":
     """Trains one run, or takes it from the cache, and publishes its record."""
     job = Job(adjusted(recipe, recipe.seed), graph)
     trained = job.train()
-    job.publish()
+    job.publish(trained)
     return trained
 
 
@@ -119,18 +128,18 @@ class Job:
         options = {"cache": FLAGS.cache, "strategy": FLAGS.strategy, "progress": True}
         return recipes.train(self.recipe, self.graph, **options)
 
-    def publish(self) -> Record:
+    def publish(self, trained: "recipes.Run | None" = None) -> Record:
         """Tests a finished run, once, and publishes its record and its prerequisites'."""
         for job in self.prerequisites:
             if job.folder.is_finished:
                 job.publish()
-        record = self.folder.read_record()
+        record = trained.record if trained else self.folder.read_record()
         if "test" not in record:
-            from tfkge.evaluation import measure
-
-            model = self.train().model
+            model = trained.model if trained else tfkge.load_model(self.folder.model)
+            measure = tfkge.evaluation.measure
             record["test"] = {p: measure(model, self.graph, "test", p) for p in PROTOCOLS}
-            write_json(self.folder.record, record)
+            if self.folder.is_finished:
+                write_json(self.folder.record, record)
         write_json(self.published, record)
         return record
 
@@ -151,6 +160,8 @@ class Queue:
     def record(self, job: Job) -> Record:
         if job.run_id in self._recorded:
             return json.loads(job.published.read_text(encoding="utf-8"))
+        if "TF_CONFIG" in os.environ:  # Workers must ask for the same runs, and see other caches.
+            return job.publish(job.train())
         for step in job.untrained():
             minutes = sum(self._left.values()) * self._spent / self._expected / 60
             print(

@@ -8,18 +8,19 @@ from tfkge.optimizers import HoldThenDecay, RowAdam
 
 
 @pytest.mark.parametrize("shape", [(6,), (6, 3)])
-def test_sparse_steps_with_repeated_and_idle_rows_equal_dense_adam(shape):
+@pytest.mark.parametrize("beta", [0.9, 0.001], ids=["one period", "several"])
+def test_sparse_steps_with_repeated_and_idle_rows_equal_dense_adam(shape, beta):
     random = np.random.default_rng(0)
     expected, moment = random.standard_normal(shape), np.zeros(shape)
-    weight, optimizer = keras.Variable(expected, dtype="float32"), RowAdam(0.1, beta_2=0.9)
+    weight, optimizer = keras.Variable(expected, dtype="float32"), RowAdam(0.1, beta_2=beta)
     for step, ids in enumerate([[0, 0, 1], [2, 2, 2], [3, 4, 3], [0, 1, 0], [2, 4, 4]], 1):
         values = random.standard_normal((3, *shape[1:]), np.float32)
         sparse = tf.IndexedSlices(tf.constant(values), tf.constant(ids), tf.constant(shape))
         optimizer.apply([tf.convert_to_tensor(sparse) if step == 4 else sparse], [weight])
         dense = np.zeros(shape)
         np.add.at(dense, ids, values)
-        moment = 0.9 * moment + 0.1 * dense**2
-        expected -= 0.1 * dense / (np.sqrt(moment / (1 - 0.9**step)) + 1e-12)
+        moment = beta * moment + (1 - beta) * dense**2
+        expected -= 0.1 * dense / (np.sqrt(moment / (1 - beta**step)) + 1e-12)
         np.testing.assert_allclose(weight, expected, atol=1e-5)
 
 

@@ -15,7 +15,7 @@ from tfkge.errors import InputError
 from tfkge.files import replacing
 
 #: Raise this, and add a migration to `Checkpoint.restore`, when checkpoints change their meaning.
-CHECKPOINT_VERSION = 1
+CHECKPOINT_VERSION = 2
 
 Logs = dict[str, float]
 
@@ -88,7 +88,8 @@ class Checkpoint(keras.callbacks.Callback):
             "curve": self.best.curve,
             "seconds": self.best.seconds,
         }
-        arrays = [variable.numpy() for variable in _variables(self.model)] + self.best.best_weights
+        variables = _weights(self.model) + self.model.optimizer.variables
+        arrays = [variable.numpy() for variable in variables] + self.best.best_weights
         with replacing(self.path) as draft:
             np.savez(draft, *arrays, state=json.dumps(state))
 
@@ -108,20 +109,21 @@ class Checkpoint(keras.callbacks.Callback):
             raise InputError(f"The checkpoint {self.path} is of other data or settings.")
         with model.distribute_strategy.scope():
             model.optimizer.build(model.trainable_weights)
-        variables = _variables(model)
-        for variable, value in zip(variables, arrays, strict=False):
-            variable.assign(value)
-        self.best.best_weights = arrays[len(variables) :]
+        weights = _weights(model)
+        for weight, value in zip(weights, arrays, strict=False):
+            weight.assign(value)
+        end = len(arrays) - (len(model.scorer.weights) if state["curve"] else 0)
+        # The optimiser recognises the state that version 1 wrote.
+        model.optimizer.load_own_variables(
+            {str(i): x for i, x in enumerate(arrays[len(weights) : end])}
+        )
+        self.best.best_weights = arrays[end:]
         self.best.curve, self.best.seconds = state["curve"], state["seconds"]
         return state["epochs"]
 
 
-def _variables(model: keras.Model) -> list[keras.Variable]:
-    return [
-        *model.trainable_weights,
-        *model.scorer.non_trainable_variables,
-        *model.optimizer.variables,
-    ]
+def _weights(model: keras.Model) -> list[keras.Variable]:
+    return [*model.trainable_weights, *model.scorer.non_trainable_variables]
 
 
 class ProgressBar(keras.callbacks.Callback):

@@ -4,13 +4,33 @@ import ctypes
 import functools
 import os
 import platform
+from pathlib import Path
+
+import psutil
+
+from tfkge.errors import InputError
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
 def cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def memory() -> int:
+    """The bytes that the machine has, or the container's limit if that is less."""
+    limits = (path.read_text().strip() for path in map(Path, _CONTAINER_LIMITS) if path.exists())
+    return min([psutil.virtual_memory().total, *map(int, filter(str.isdigit, limits))])
+
+
+def require_memory(needed: float, what: str) -> None:
+    if needed > memory():
+        raise InputError(
+            f"{what} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
+            f"{memory() / 1e9:,.1f} GB."
+        )
 
 
 @functools.cache

@@ -2,11 +2,16 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from tfkge.errors import require
 
-STRATEGIES = ("auto", "single", "mirrored")
+STRATEGIES = ("auto", "single", "mirrored", "multi_worker")
+#: Past this many entities, MulDE takes its top K from a pool.
+MOST_ENTITIES_RANKED = 150_000
+DEFAULT_POOL = 4096
+#: The bytes that kept candidates may take. Past them, the top K is taken at every step.
+KEPT_BUDGET = 4 * 10**9
 
 
 @dataclasses.dataclass(frozen=True)
@@ -52,6 +57,10 @@ class Distillation:
             at every step, as the paper does.
         random_candidates: Ablation: the answer and uniform draws in place of the top K.
         relation_scaling, contrast_attention: The Senior's mechanisms; False is an ablation.
+        resampled: Differentiate the soft loss through only this many of the K, as `Negatives`
+            does. None uses all.
+        pool: At every step, take the answer and the best of this many random entities. 0 never
+            does, and None does on graphs of over `MOST_ENTITIES_RANKED`.
     """
 
     top_k: int = 300
@@ -62,6 +71,8 @@ class Distillation:
     random_candidates: bool = False
     relation_scaling: bool = True
     contrast_attention: bool = True
+    resampled: int | None = 20
+    pool: int | None = None
 
     def __post_init__(self) -> None:
         require(self.top_k > 1, "top_k", "at least 2", self.top_k)
@@ -69,10 +80,31 @@ class Distillation:
         require(self.temperature > 0, "temperature", "positive", self.temperature)
         require(self.l2 >= 0, "l2", "zero or more", self.l2)
         require(self.refresh_every >= 0, "refresh_every", "zero or more", self.refresh_every)
+        require(
+            self.resampled is None or self.resampled > 0, "resampled", "positive", self.resampled
+        )
+        require(not self.pool or self.pool >= self.top_k, "pool", "0, or at least K", self.pool)
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Distillation":
+        """Reads stored settings, where no `resampled` means None."""
+        return cls(**fields | {"resampled": fields.get("resampled")})
 
     @property
     def keeps_candidates(self) -> bool:
         return self.refresh_every > 0 and not self.random_candidates
+
+    def pool_size(self, entities: int) -> int:
+        """The size of the pool on such a graph; 0 if there is none."""
+        automatic = max(DEFAULT_POOL, 4 * self.top_k) if entities > MOST_ENTITIES_RANKED else 0
+        size = automatic if self.pool is None else self.pool
+        return size if size < entities else 0
+
+    def kept_bytes(self, entities: int, queries: int, teachers: int) -> int:
+        """What the kept candidates of so many distinct queries take; 0 if none are kept."""
+        size = 4 * (teachers + 1) * min(self.top_k, entities) * queries
+        keeps = self.keeps_candidates and not self.pool_size(entities) and size <= KEPT_BUDGET
+        return size if keeps else 0
 
 
 @dataclasses.dataclass(frozen=True)

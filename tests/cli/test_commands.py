@@ -50,6 +50,7 @@ def test_from_a_file_through_a_teacher_to_a_measured_junior(kg, run):
         ("train family --dims=3", "Unknown command line flag 'dims'"),
         ("train family --dim=x", "--dim=x"),
         ("train family --dim=7", "multiple of 2"),
+        ("train family --dim=100000000", "GB of memory, and this machine has"),
         ("train family --epochs=0", "`epochs` must be at least 1"),
         ("train family --scorer=Rot", "no scorer 'Rot'"),
         ("train family --parent_is_head=parent_of", "is for --scorer=ConE"),

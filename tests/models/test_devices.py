@@ -63,7 +63,18 @@ def test_a_recipe_trains_mirrored_with_sparse_gradients_or_state(scorer):
 def test_auto_mirrors_over_several_gpus(gpus, replicas, monkeypatch):
     stand_ins = tf.config.list_logical_devices("CPU")[:gpus]
     monkeypatch.setattr(tf.config, "list_logical_devices", lambda kind=None: stand_ins)
-    assert distribution.strategy.__wrapped__("auto").num_replicas_in_sync == replicas
+    assert distribution.strategy("auto").num_replicas_in_sync == replicas
+
+
+def test_a_distilling_step_never_calls_python(kg):
+    model = tfkge.MulDE(predictor(kg), [predictor(kg, seed=1)], top_k=50, refresh_every=0)
+    model.compile()
+    model.optimizer.build(model.trainable_weights)
+    traced = tf.function(model.train_step).get_concrete_function(kg.batches("train").element_spec)
+    graph = traced.graph.as_graph_def()
+    operations = {node.op for function in graph.library.function for node in function.node_def}
+    assert "TopKV2" in operations
+    assert not any("PyFunc" in name for name in operations | {node.op for node in graph.node})
 
 
 @pytest.mark.gpu

@@ -110,9 +110,10 @@ def test_resampled_negatives_give_the_same_loss_and_on_average_the_same_gradient
 
 
 @pytest.mark.parametrize("protocol", ["full", "seen"])
-@pytest.mark.parametrize("tile_scores", [120, 10**6])
-def test_metrics_equal_brute_force_whatever_the_tile(protocol, tile_scores, monkeypatch):
-    monkeypatch.setattr(sweep, "_TILE_SCORES", tile_scores)
+@pytest.mark.parametrize("block", [2, 64])
+def test_metrics_equal_brute_force_whatever_the_block(protocol, block, monkeypatch):
+    monkeypatch.setattr(sweep, "_LANES", block)
+    monkeypatch.setattr(sweep, "_BLOCK_ENTITIES", block)
     random = np.random.default_rng(0)
     train, valid, test = (random.integers([n, 2, n], size=(60, 3)) for n in (20, 25, 25))
     kg = numbered_graph(25, 2, train=train, valid=valid, test=test)
@@ -139,12 +140,12 @@ def test_a_constant_scorer_gets_the_middle_rank():
 
 @pytest.mark.parametrize("name", ["RotH", "SpeedE"])
 def test_identical_entities_tie_exactly_under_xla(name):
-    kg = numbered_graph(100, train=[[2, 0, 3]], test=[[0, 0, 99]])
+    kg = numbered_graph(5000, train=[[2, 0, 3]], test=[[0, 0, 4999]])
     model = predictor(kg, name)
     for weight in model.scorer.weights:
-        if weight.shape[0] == 100:
+        if weight.shape[0] == 5000:
             weight.assign(np.broadcast_to(weight[0], weight.shape))
-    assert model.evaluate(kg.batches("test"), verbose=0)[0] == pytest.approx(1 / 50.5)
+    assert model.evaluate(kg.batches("test"), verbose=0)[0] == pytest.approx(1 / 2500.5)
 
 
 def test_a_validation_answer_is_filtered_from_the_test_ranks():
@@ -174,6 +175,20 @@ def test_batches_of_other_graphs_and_ids_out_of_range_are_refused(kg):
     own = {"heads": [[0], [0]], "relations": [[0], [0]], "tails": [[1], [-1]]}
     with pytest.raises(InputError, match="`tails` has id -1"):
         model.fit(tf.data.Dataset.from_tensor_slices(own))
+
+
+def test_a_sample_of_a_split_is_spread_over_it():
+    kg = numbered_graph(9, train=[[0, 0, 1]], valid=[[i, 0, 0] for i in range(9)])
+    (batch,) = kg.batches("valid", sample=3)
+    assert set(batch["heads"].numpy()[batch["relations"] == 0]) == {0, 3, 6}
+
+
+def test_a_table_that_cannot_fit_is_refused_and_a_scorer_turns_tf32_off():
+    with pytest.raises(InputError, match=r"needs about 4,000,000.0 GB of memory"):
+        tfkge.layers.TransE(10**9, 1, 10**6).build()
+    tf.config.experimental.enable_tensor_float_32_execution(True)
+    tfkge.layers.TransE(2, 1).build()
+    assert not tf.config.experimental.tensor_float_32_execution_enabled()
 
 
 def test_top_k_answers_head_and_tail_queries_by_label():

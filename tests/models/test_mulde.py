@@ -1,10 +1,12 @@
 import keras
 import numpy as np
 import pytest
+import tensorflow as tf
 
 import tfkge
 from helpers import predictor, randomise, same_weights
 from tfkge import InputError, MulDE, Negatives, layers, losses
+from tfkge.models.draws import Draws
 
 K = 7
 
@@ -127,6 +129,46 @@ def test_queries_that_were_not_kept_are_mined(kg):
     batch = next(iter(kg.batches("train", 50, seed=1)))
     top = np.argsort(-all_scores(model.scorer, batch))[:, :K]
     np.testing.assert_array_equal(np.sort(completed(model, batch)["candidates"]), np.sort(top))
+
+
+def test_past_the_memory_budget_nothing_is_kept(kg, monkeypatch):
+    monkeypatch.setattr(tfkge.settings, "KEPT_BUDGET", 100)
+    model = mulde(kg)
+    model.compile(tfkge.optimizers.RowAdam(0.1), run_eagerly=True)
+    model.fit(kg.batches("train"), verbose=0)
+    batch = next(iter(kg.batches("train", 50)))
+    top = np.argsort(-all_scores(model.scorer, batch))[:, :K]
+    np.testing.assert_array_equal(np.sort(completed(model, batch)["candidates"]), np.sort(top))
+
+
+def test_a_large_graph_gets_the_answer_and_the_best_of_a_pool(kg, monkeypatch):
+    monkeypatch.setattr(tfkge.settings, "MOST_ENTITIES_RANKED", 59)
+    monkeypatch.setattr(tfkge.settings, "DEFAULT_POOL", 30)
+    model = mulde(kg)
+    model.compile(jit_compile=False)
+    batch = next(iter(kg.batches("train", 500)))
+    candidates = model.complete_batch(batch, Draws(1, 2, 0))["candidates"].numpy()
+    np.testing.assert_array_equal(candidates[:, 0], batch["tails"])
+    pool = np.unique(candidates[:, 1:])
+    assert 20 < len(pool) <= 30
+    best = pool[np.argsort(-all_scores(model.scorer, batch)[:, pool])[:, : K - 1]]
+    np.testing.assert_array_equal(np.sort(candidates[:, 1:]), np.sort(best))
+
+
+def test_the_resampled_soft_loss_is_the_same_and_so_on_average_is_its_gradient(kg):
+    batch = {k: tf.fill([20_000], v) for k, v in {"heads": 0, "relations": 0, "tails": 1}.items()}
+
+    def loss_and_gradient(resampled):
+        model = mulde(kg, resampled=resampled)
+        model.compile(negatives=Negatives(1), jit_compile=False)
+        with tf.GradientTape() as tape:
+            by_name = model.compute_losses(completed(model, batch), Draws(1, 2, 0))
+            loss = tf.reduce_mean(by_name["soft_loss"])
+        return float(loss), tf.convert_to_tensor(tape.gradient(loss, model.scorer.entity)).numpy()
+
+    (loss, gradient), (sampled_loss, sampled_gradient) = map(loss_and_gradient, (None, 2))
+    assert sampled_loss == pytest.approx(loss)
+    assert 1e-5 < abs(sampled_gradient - gradient).max() < 0.03 * abs(gradient).max()
 
 
 def test_teachers_with_other_labels_are_refused(kg):

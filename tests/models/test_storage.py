@@ -60,9 +60,28 @@ def test_a_file_of_format_1_opens_whole():
     )
 
 
+@pytest.mark.parametrize("from_checkpoint", [False, True])
+def test_an_optimiser_of_format_1_takes_the_step_that_it_took_then(from_checkpoint):
+    model = keras.saving.load_model(ROOT / "tests/data/format1_compiled.keras")
+    if from_checkpoint:
+        for variable in model.weights + model.optimizer.variables:
+            variable.assign(np.zeros(variable.shape))
+        best = tfkge.callbacks.BestEpoch()
+        checkpoint = tfkge.callbacks.Checkpoint(
+            ROOT / "tests/data/checkpoint1.npz", "fixture", best
+        )
+        assert checkpoint.restore(model) == len(best.curve) == 1
+        np.testing.assert_array_equal(best.best_weights[0], model.scorer.entity)
+    gradients = [keras.ops.full(weight.shape, 1e-3) for weight in model.trainable_weights]
+    model.optimizer.apply(gradients, model.trainable_weights)
+    expected = json.loads((ROOT / "tests/data/format1_next_step.json").read_text())
+    for found, wanted in zip(model.get_weights(), expected, strict=True):
+        np.testing.assert_allclose(found, wanted, atol=1e-5)
+
+
 def test_a_later_format_is_refused(kg):
     predictor(kg).save("model.keras")
-    rewrite("model.keras", "config.json", lambda c: c.replace(b'_version": 1', b'_version": 99'))
+    rewrite("model.keras", "config.json", lambda c: c.replace(b'_version": ', b'_version": 99'))
     with pytest.raises(InputError, match=r"format version 99.*Upgrade tfkge"):
         tfkge.load_model("model.keras")
 

@@ -25,17 +25,26 @@ def test_the_shortlist_is_short():
     assert top_k.shortlist(scores, 100).numpy().sum(axis=1).max() < 140
 
 
-@given(st.lists(st.integers(0, 3), min_size=6, max_size=6), st.sets(st.integers(1, 5)))
+def rank(scores, answers, known, width=2):
+    entities, answers = scores.shape[1], tf.constant(answers)
+    masks = ranks.filter_masks(answers, known, entities, width)
+    blocks = np.pad(scores, [[0, 0], [0, -entities % width]]).reshape(-1, 1, width)
+    return 1 + sum(
+        ranks.places_lost(block, scores[0, answers], masks[i // 8], i, entities - i * width)[0]
+        for i, block in enumerate(blocks)
+    )
+
+
+@given(st.lists(st.integers(-1, 3), min_size=19, max_size=19), st.sets(st.integers(1, 18)))
 def test_filtered_ranks_match_counting(row, known):
     scores, answers, others = np.float32([row]), np.int32([0]), np.int32([[*known, 0, 0]])
-    rank = ranks.raw_ranks(scores, answers) - ranks.places_lost_to(scores, answers, others)
-    assert rank[0] == references.filtered_rank(row, 0, known)
+    assert rank(scores, answers, others) == references.filtered_rank(row, 0, known)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
 @pytest.mark.parametrize("answer", [0, 1])
 def test_a_score_that_is_not_finite_gives_no_rank(bad, answer):
-    assert np.isnan(ranks.raw_ranks(np.float32([[bad, 1, 0]]), np.int32([answer]))[0])
+    assert np.isnan(rank(np.float32([[bad, 1, 0]]), np.int32([answer]), np.int32([[answer]])))
 
 
 @pytest.mark.parametrize("compiled", [False, True])

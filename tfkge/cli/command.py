@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
@@ -70,7 +71,18 @@ def given_fields(values: Flags, settings: type) -> dict[str, Any]:
     return given(values, (field.name for field in dataclasses.fields(settings)))
 
 
+def is_chief(values: Flags) -> bool:
+    """Joins the other workers, if there are any. It must come before other uses of TensorFlow."""
+    if values.strategy != "multi_worker" and "TF_CONFIG" not in os.environ:
+        return True
+    from tfkge import distribution
+
+    return distribution.is_chief(distribution.strategy(values.strategy))
+
+
 def load_graph(values: Flags, data: str) -> datasets.KnowledgeGraph:
+    if "strategy" in values:
+        is_chief(values)  # Preparing a benchmark uses TensorFlow.
     return datasets.load(data, **given_fields(values, Layout))
 
 

@@ -16,6 +16,7 @@ from tfkge.cli.command import (
     Flags,
     given,
     given_fields,
+    is_chief,
     layout_flags,
     load_graph,
     log,
@@ -57,6 +58,8 @@ def _distillation_flags(values: Flags) -> None:
     for define, name, meaning in (
         (flags.DEFINE_integer, "top_k", "Candidates for each query."),
         (flags.DEFINE_integer, "refresh_every", "Epochs that they are kept; 0 is every step."),
+        (flags.DEFINE_integer, "resampled", "How many of them are differentiated; 0 is all."),
+        (flags.DEFINE_integer, "pool", "Take them from this many random entities; 0 never does."),
         (flags.DEFINE_float, "alpha", "The weight of the soft loss, from 0 to 1."),
         (flags.DEFINE_float, "temperature", "Divides the soft labels."),
         (flags.DEFINE_float, "l2", "The weight of the L2 loss."),
@@ -91,6 +94,7 @@ def _distill(values: Flags, data: str) -> None:
         graph, num_teachers=count, **_recipe_changes(values, graph)
     )
     settings = recipe.to_dict()["distillation"] | given_fields(values, Distillation)
+    settings["resampled"] = settings["resampled"] or None
     recipe = recipe.replace(distillation=Distillation(**settings))
     _run(values, recipe, graph, started, [Path(path) for path in values.teachers or ()])
 
@@ -103,7 +107,8 @@ def _run(
     teacher_paths: Sequence[Path] = (),
 ) -> None:
     output = Path(values.output).expanduser() if values.output else _new_name(recipe, graph)
-    check_output(output, values.overwrite, ".keras")
+    if is_chief(values):
+        check_output(output, values.overwrite, ".keras")
     if output.resolve() in [path.resolve() for path in teacher_paths]:
         raise InputError(f"The output {output} is one of the teachers.")
 
@@ -118,15 +123,17 @@ def _run(
             recipe, graph, teachers=teachers, cache=work, strategy=values.strategy, progress=True
         )
     except Interrupted as interrupt:
-        if interrupt.recipe == recipe and interrupt.model:
+        if interrupt.recipe == recipe and interrupt.model and is_chief(values):
             interrupt.model.save(work / "best.keras")
             log(f"The best model so far is {work / 'best.keras'}.")
         log("Run the same command again to continue.")
         raise
     finally:
         # A run that was refused has left only empty folders and locks.
-        if work.exists() and not any(work.glob("**/*.*")):
+        if is_chief(values) and work.exists() and not any(work.glob("**/*.*")):
             shutil.rmtree(work)
+    if not is_chief(values):
+        return
     run.model.save(output)
     shutil.rmtree(work)
     log(f"Saved {output} ({graph}).")

@@ -4,16 +4,16 @@ A batch is a dict of `[B]` tensors: `heads`, `relations`, `tails`, `weights` (0 
 the last batch), and `vocabulary` (a checksum, by which a model refuses ids that are not its own).
 """
 
-import math
-
 import numpy as np
 import tensorflow as tf
 
 from tfkge.datasets.triples import AnswerIndex, Ids, with_reciprocals
 from tfkge.datasets.vocabulary import Vocabulary
 from tfkge.ops.basics import Tensor
+from tfkge.ops.tiling import even_share
 
 _MOST_KNOWN_PER_BATCH = 2**24
+_BATCHES_PER_GATHER = 64
 
 
 def for_training(
@@ -27,18 +27,21 @@ def for_training(
         order = tf.random.experimental.stateless_shuffle(tf.range(count), key)
         return tf.data.Dataset.from_tensor_slices(_batched(order, count, batch_size))
 
+    def gathered(rows: Tensor, weights: Tensor) -> tf.data.Dataset:
+        chunk = _batch(tf.gather(examples, rows), weights, vocabulary)
+        return tf.data.Dataset.from_tensor_slices(chunk)
+
     orders = tf.data.Dataset.random(seed, rerandomize_each_iteration=True).take(1)
-    batches = orders.flat_map(shuffled).map(
-        lambda rows, weights: _batch(tf.gather(examples, rows), weights, vocabulary)
-    )
+    # A function call costs more than a batch's gather, so each call makes many batches.
+    batches = orders.flat_map(shuffled).batch(_BATCHES_PER_GATHER).flat_map(gathered)
     steps = -(-count // batch_size)
-    return _without_threads(batches.apply(tf.data.experimental.assert_cardinality(steps)))
+    return _with_options(batches.apply(tf.data.experimental.assert_cardinality(steps)))
 
 
 def for_ranking(
     triples: Ids, vocabulary: Vocabulary, index: AnswerIndex, excluded: Ids, batch_size: int
 ) -> tf.data.Dataset:
-    """Adds `known`, the `[B, K]` entities that are no rivals of the answer, padded with it.
+    """Adds `known`, the `[B, K]` entities that are no answers of the answer, padded with it.
 
     Those are the query's other answers, and the `excluded` entities. Also adds `positions`, each
     row's place among the triples followed by their reciprocals.
@@ -48,32 +51,33 @@ def for_ranking(
     widest = int(counts.max()) + len(excluded)
     batch_size = min(batch_size, max(1, _MOST_KNOWN_PER_BATCH // widest))
     # A row of padding is ranked like any other, so spread the rows evenly.
-    batch_size = math.ceil(len(examples) / math.ceil(len(examples) / batch_size))
-    is_excluded = np.zeros(len(vocabulary.entities), bool)
-    is_excluded[excluded] = True
+    batch_size = even_share(len(examples), batch_size)
+    answers = tf.constant(np.where(np.isin(index.answers, excluded), -1, index.answers))
 
     def batch(rows: Tensor, weights: Tensor) -> dict[str, Tensor]:
         result = _batch(tf.gather(examples, rows), weights, vocabulary)
-        answer = result["tails"][:, None]
-        count = tf.gather(counts, rows)[:, None]
-        slots = tf.minimum(tf.range(tf.reduce_max(count)), count)
-        positions = tf.minimum(tf.gather(starts, rows)[:, None] + slots, len(index.answers) - 1)
-        known = tf.gather(index.answers, positions)
-        known = tf.where((slots < count) & ~tf.gather(is_excluded, known), known, answer)
+        first = tf.gather(starts, rows)
+        spans = tf.ragged.range(first, first + tf.gather(counts, rows))
+        known = spans.with_values(tf.gather(answers, spans.values)).to_tensor(-1)
+        known = tf.where(
+            tf.ensure_shape(known, [batch_size, None]) < 0, result["tails"][:, None], known
+        )
         others = tf.tile(tf.constant(excluded[None], tf.int32), [rows.shape[0], 1])
         return result | {"known": tf.concat([known, others], axis=1), "positions": rows}
 
     # Queries with as many answers share a batch, which keeps the padding small.
     order = np.argsort(counts, kind="stable")
     slices = tf.data.Dataset.from_tensor_slices(_batched(order, len(order), batch_size))
-    return _without_threads(slices.map(batch))
+    return _with_options(slices.map(batch))
 
 
-def _without_threads(batches: tf.data.Dataset) -> tf.data.Dataset:
-    """A batch is one gather. Tuning and prefetching threads would cost more than they hide."""
+def _with_options(batches: tf.data.Dataset) -> tf.data.Dataset:
     options = tf.data.Options()
+    # A batch is one gather. Tuning and prefetching threads would cost more than they hide.
     options.autotune.enabled = False
     options.experimental_optimization.apply_default_optimizations = False
+    # Each worker makes the same batches, and takes its share of their rows.
+    options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
     return batches.with_options(options)
 
 
@@ -86,11 +90,11 @@ def _batched(order: Tensor, count: int, batch_size: int) -> tuple[Tensor, Tensor
 
 
 def _batch(examples: Tensor, weights: Tensor, vocabulary: Vocabulary) -> dict[str, Tensor]:
-    heads, relations, tails = tf.unstack(examples, axis=1)
+    heads, relations, tails = tf.unstack(examples, axis=-1)
     return {
         "heads": heads,
         "relations": relations,
         "tails": tails,
         "weights": weights,
-        "vocabulary": tf.constant(vocabulary.checksum, tf.int64, weights.shape),
+        "vocabulary": tf.zeros_like(weights, tf.int64) + vocabulary.checksum,
     }

@@ -81,12 +81,19 @@ class KnowledgeGraph:
             digest.update(self.split(split).astype("<i4").tobytes())
         return digest.hexdigest()[:16]
 
-    def split(self, name: str, protocol: str = "full") -> Ids:
-        """A split's triples. Protocol `seen` drops those with an entity that is not in train."""
+    def split(self, name: str, protocol: str = "full", sample: int | None = None) -> Ids:
+        """A split's triples, or at most `sample` of them, evenly spaced.
+
+        Protocol `seen` drops those with an entity that is not in train.
+        """
         require(name in SPLITS, "split", f"one of {SPLITS}", name)
         require(protocol in PROTOCOLS, "protocol", f"one of {PROTOCOLS}", protocol)
         triples = getattr(self, name)
-        return triples if protocol == "full" else triples[self.seen[triples[:, ::2]].all(axis=1)]
+        if protocol == "seen":
+            triples = triples[self.seen[triples[:, ::2]].all(axis=1)]
+        if sample and sample < len(triples):
+            return triples[np.arange(sample) * len(triples) // sample]
+        return triples
 
     def contains(self, collection: Ids, triples: Ids) -> np.ndarray:
         """For each of `triples`, whether it is in `collection`. Both have this graph's ids."""
@@ -113,6 +120,7 @@ class KnowledgeGraph:
         *,
         protocol: str = "full",
         ranking: bool | None = None,
+        sample: int | None = None,
         seed: int = 0,
         epoch: "tf.Variable | None" = None,
     ) -> "tf.data.Dataset":
@@ -123,6 +131,7 @@ class KnowledgeGraph:
                 that are not in train, and their triples.
             ranking: True adds the known answers that `evaluate` filters out; False shuffles, for
                 `fit`. By default only `train` is shuffled.
+            sample: Use at most this many triples, evenly spaced.
             seed: Fixes the order of every epoch.
             epoch: An int64 variable. If given, it and `seed` alone decide the order, so that a
                 resumed run sees the batches of an unbroken one.
@@ -130,7 +139,7 @@ class KnowledgeGraph:
         from tfkge.datasets import batches  # Reading a graph must not load TensorFlow.
 
         require(batch_size > 0, "batch_size", "positive", batch_size)
-        triples = self.split(split, protocol)
+        triples = self.split(split, protocol, sample)
         if not len(triples):
             raise InputError(f"{self.name} has no {split} triples under protocol `{protocol}`.")
         if split != "train" if ranking is None else ranking:

@@ -27,6 +27,11 @@ def distinct(triples: Ids) -> Ids:
     return np.stack(columns, axis=1, dtype=np.int32)
 
 
+def distinct_queries(triples: Ids) -> int:
+    """How many different tail queries and head queries the triples answer."""
+    return sum(len(distinct(triples * side)) for side in np.array([[1, 1, 0], [0, 1, 1]]))
+
+
 def with_reciprocals(triples: Ids, num_relations: int) -> Ids:
     """The triples, and then `(t, r + num_relations, h)` for each `(h, r, t)`."""
     return np.concatenate([triples, triples[:, ::-1] + np.array([0, num_relations, 0], np.int32)])

@@ -43,8 +43,12 @@ class BilinearScorer(DotScorer):
     def penalty(self, heads: Tensor, relations: Tensor, tails: Tensor) -> Tensor | None:
         if not self.n3:
             return None
-        moduli = map(self.moduli, (heads, rows(self.relation, relations), tails))
-        return self.n3 * ops.sum(sum(m * m * m for m in moduli), axis=-1)
+        by_relation = rows(self._cubes(ops.convert_to_tensor(self.relation)), relations)
+        return self.n3 * (self._cubes(heads) + by_relation + self._cubes(tails))
+
+    def _cubes(self, x: Tensor) -> Tensor:
+        moduli = ops.abs(x) if self.dim_multiple == 1 else self.moduli(x)
+        return ops.sum(moduli * moduli * moduli, axis=-1)
 
 
 @register

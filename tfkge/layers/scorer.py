@@ -1,15 +1,25 @@
 """The base class of every scorer."""
 
 import inspect
-from typing import Any, ClassVar, Self
+import math
+from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
 from keras import ops
 
 from tfkge.errors import require
 from tfkge.layers.tails import IndexedTails, ListedTails, SharedTails, Tails
-from tfkge.ops.basics import Tensor, rows
+from tfkge.machine import require_memory
+from tfkge.ops.basics import Tensor, rows, use_full_precision
 from tfkge.serialization import ConfiguredLayer
+
+
+class Prepared(NamedTuple):
+    """A batch of queries, ready for any number of views."""
+
+    query: Any
+    head_bias: Tensor | None
+    heads: Tensor
 
 
 class Scorer(ConfiguredLayer):
@@ -56,6 +66,8 @@ class Scorer(ConfiguredLayer):
 
     def build(self, input_shape: Any = None) -> None:
         shape = (self.num_entities, self.width)
+        require_memory(4 * math.prod(shape), f"A table of {shape[0]:,} by {shape[1]:,} numbers")
+        use_full_precision()
         self.entity = self.add_weight(name="entity", shape=shape, initializer=self._normal())
         biases = {
             name: self.add_weight(name=name, shape=shape[:1], initializer="zeros")
@@ -98,20 +110,17 @@ class Scorer(ConfiguredLayer):
             return self.score(query, self.view(tails[:, None]))[:, 0]
         return self.score(query, self.view(tails))
 
-    def prepare(
-        self, heads: Tensor, relations: Tensor, training: bool = False
-    ) -> tuple[Any, Tensor | None]:
-        """Prepares queries of ids, to `score` any number of views against."""
+    def prepare(self, heads: Tensor, relations: Tensor, training: bool = False) -> Prepared:
         bias = None if self.head_bias is None else rows(self.head_bias, heads)[:, None]
         mode = (
             {"training": training} if "training" in inspect.signature(self.query).parameters else {}
         )
-        return self.query(rows(self.entity, heads), relations, **mode), bias
+        embeddings = rows(self.entity, heads)
+        return Prepared(self.query(embeddings, relations, **mode), bias, embeddings)
 
-    def score(self, prepared: tuple[Any, Tensor | None], tails: Tails) -> Tensor:
-        query, head_bias = prepared
-        biases = (bias for bias in (head_bias, tails.bias) if bias is not None)
-        return sum(biases, self.compare(query, tails))
+    def score(self, prepared: Prepared, tails: Tails) -> Tensor:
+        biases = (bias for bias in (prepared.head_bias, tails.bias) if bias is not None)
+        return sum(biases, self.compare(prepared.query, tails))
 
     def table(self) -> Tensor:
         """Every entity's `tail_features`, for callers that take many views of the same weights."""
@@ -122,13 +131,16 @@ class Scorer(ConfiguredLayer):
         if ids is None:
             bias = None if self.tail_bias is None else ops.expand_dims(self.tail_bias, 0)
             return SharedTails(self.table() if table is None else table, bias)
-        bias = None if self.tail_bias is None else rows(self.tail_bias, ids)
         if ids.shape[0] == 1:
-            return SharedTails(self.tail_features(rows(self.entity, ids[0])), bias)
+            return SharedTails(self.tail_features(rows(self.entity, ids[0])), self._biases(ids))
         pairs = (ids.shape[0] or 256) * (ids.shape[1] or 256)
         if table is not None or (ids.shape[1] != 1 and 2 * pairs > self.num_entities):
-            return IndexedTails(self.table() if table is None else table, bias, ids)
-        return ListedTails(self.tail_features(rows(self.entity, ids)), bias)
+            return IndexedTails(self.table() if table is None else table, self._biases(ids), ids)
+        return self.listed(ids, rows(self.entity, ids))
+
+    def listed(self, ids: Tensor, embeddings: Tensor) -> Tails:
+        """A view of `[B, C]` candidates whose embeddings have been gathered."""
+        return ListedTails(self.tail_features(embeddings), self._biases(ids))
 
     def copy(self) -> Self:
         """An equal scorer with weights of its own, under the current distribution strategy."""
@@ -136,6 +148,9 @@ class Scorer(ConfiguredLayer):
         twin.build(None)
         twin.set_weights(self.get_weights())
         return twin
+
+    def _biases(self, ids: Tensor) -> Tensor | None:
+        return None if self.tail_bias is None else rows(self.tail_bias, ids)
 
     def _normal(self) -> keras.initializers.Initializer:
         return keras.initializers.RandomNormal(stddev=self.initial_scale)

@@ -8,7 +8,7 @@ from tfkge.ops.basics import Tensor
 
 # XLA reads only the low 32 bits of a seed, so streams must differ in those.
 _STREAM_STRIDE = 1_000_003
-_PURPOSES = ("negatives", "resampling", "candidates")
+_PURPOSES = ("negatives", "resampling", "candidates", "soft loss")
 
 
 class Draws(NamedTuple):

@@ -5,7 +5,7 @@ import tensorflow as tf
 
 from tfkge.datasets.triples import Ids
 from tfkge.layers import Scorer
-from tfkge.ops.basics import Tensor
+from tfkge.ops.basics import Tensor, query_keys
 
 _BITS_PER_EXAMPLE = 64
 _FEWEST_BITS, _MOST_BITS = 2**24, 2**30
@@ -21,7 +21,7 @@ class FactFilter:
 
     def __init__(self, scorer: Scorer) -> None:
         self._entities = scorer.num_entities
-        self._relation_ids = 2 * scorer.num_relations
+        self._relations = scorer.num_relations
         self._words = tf.Variable([0], shape=[None], trainable=False)
 
     def fill(self, examples: Ids) -> None:
@@ -41,7 +41,7 @@ class FactFilter:
         return tf.bitwise.bitwise_and(bits, 1) == 1
 
     def _positions(self, heads: Tensor, relations: Tensor, tails: Tensor, size: Tensor) -> Tensor:
-        all_fit = self._entities**2 * self._relation_ids <= _FEWEST_BITS
-        queries = tf.cast(heads, tf.int64) * self._relation_ids + tf.cast(relations, tf.int64)
+        all_fit = self._entities**2 * 2 * self._relations <= _FEWEST_BITS
+        queries = query_keys(heads, relations, self._relations)
         starts = queries * (self._entities if all_fit else _SCATTERING_STRIDE) % _MOST_BITS
         return tf.bitwise.bitwise_and(tf.cast(starts, tf.int32)[:, None] + tails, size - 1)

@@ -16,8 +16,8 @@ from tfkge.models.answerer import Answerer
 from tfkge.models.ranking_model import Batch, RankingModel
 from tfkge.serialization import register
 
-#: Raise this, and add a migration to `from_config`, when saved files change their meaning.
-FORMAT_VERSION = 1
+#: Raise this, and add a migration, when saved files change their meaning. 2 changed `RowAdam`.
+FORMAT_VERSION = 2
 _FACTS_FILE = "facts.npz"
 
 

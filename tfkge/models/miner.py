@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import tensorflow as tf
 
 from tfkge.datasets.triples import Ids
 from tfkge.layers import Scorer
 from tfkge.models.sweep import Compiler, Sweep
-from tfkge.ops.basics import Tensor
+from tfkge.ops.basics import Tensor, query_keys
 
 _QUERIES_PER_CHUNK = 4096
 
@@ -21,7 +20,7 @@ class Miner:
     ) -> None:
         self._k = k
         self._sweep = sweep
-        self._relation_ids = 2 * junior.num_relations
+        self._num_relations = junior.num_relations
         self._teachers = [compiler(teacher.call) for teacher in teachers]
         self._keys: Tensor = None
         self._kept: list[tf.Variable] = []
@@ -35,9 +34,16 @@ class Miner:
         candidates = self._sweep.top_k(heads, relations, self._k)
         return [candidates, *self.ask(heads, relations, candidates)]
 
-    def track(self, examples: Ids) -> None:
-        """Makes room for each distinct query of the training data."""
-        self._keys = tf.constant(np.unique(self._key(examples[:, 0], examples[:, 1])))
+    @property
+    def keeps(self) -> bool:
+        return bool(self._kept)
+
+    def track(self, keys: Ids | None) -> None:
+        """Makes room for the queries with these sorted `query_keys`, or for none."""
+        self._kept = []
+        if keys is None:
+            return
+        self._keys = tf.constant(keys)
         shape = (len(self._keys), self._k)
         dtypes = [tf.int32] + [tf.float32] * len(self._teachers)
         self._kept = [tf.Variable(tf.zeros(shape, dtype), trainable=False) for dtype in dtypes]
@@ -54,7 +60,7 @@ class Miner:
         """What `mine` gave at the last refresh, unless `track` did not see all these queries."""
         if not self._kept:
             return self.mine(heads, relations)
-        keys = self._key(heads, relations)
+        keys = query_keys(heads, relations, self._num_relations)
         positions = tf.minimum(tf.searchsorted(self._keys, keys), len(self._keys) - 1)
         return tf.cond(
             tf.reduce_all(tf.gather(self._keys, positions) == keys),
@@ -64,10 +70,7 @@ class Miner:
 
     def _mine_rows(self, positions: Tensor) -> None:
         keys = tf.gather(self._keys, positions)
-        query = (keys // self._relation_ids, keys % self._relation_ids)
+        query = (keys // (2 * self._num_relations), keys % (2 * self._num_relations))
         mined = self.mine(*(tf.cast(ids, tf.int32) for ids in query))
         for table, values in zip(self._kept, mined, strict=True):
             table.scatter_update(tf.IndexedSlices(values, positions))
-
-    def _key(self, heads: Tensor, relations: Tensor) -> Tensor:
-        return tf.cast(heads, tf.int64) * self._relation_ids + tf.cast(relations, tf.int64)

@@ -1,22 +1,25 @@
 """MulDE (Wang et al., 2021): multi-teacher distillation through a Senior."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from keras import ops
 
+from tfkge.datasets.triples import Ids
 from tfkge.errors import InputError, require
 from tfkge.layers import Scorer, Senior
-from tfkge.models.batch_checks import check_batches, examples_of
 from tfkge.models.draws import Draws
 from tfkge.models.link_predictor import LinkPredictor
 from tfkge.models.miner import Miner
 from tfkge.models.ranking_model import Batch, RankingModel
-from tfkge.ops.basics import Tensor
+from tfkge.models.resampling import resampled_losses
+from tfkge.ops.basics import Tensor, query_keys
 from tfkge.ops.softmax import log_sum_exp, softmax_divergence
 from tfkge.serialization import register
 from tfkge.settings import Distillation
@@ -80,17 +83,12 @@ class MulDE(RankingModel):
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Keras's `fit`, which here also advances gamma and refreshes kept candidates."""
-        if self.compiled and self.settings.keeps_candidates:
-            check_batches(x, self.vocabulary)
-            self._miner.track(examples_of(x))
-            self.train_function = None  # It has captured the last fit's candidates.
         first_epoch = True
 
         def begin_epoch(epoch: int, _: object) -> None:
             nonlocal first_epoch
             self.gamma.assign(math.exp(min(epoch // _EPOCHS_PER_GAMMA_STEP, _LARGEST_LOG_GAMMA)))
-            settings = self.settings
-            if settings.keeps_candidates and (first_epoch or epoch % settings.refresh_every == 0):
+            if self._miner.keeps and (first_epoch or epoch % self.settings.refresh_every == 0):
                 self._miner.refresh()
             first_epoch = False
 
@@ -98,18 +96,37 @@ class MulDE(RankingModel):
         callbacks = [hook, *(kwargs.pop("callbacks", None) or [])]
         return super().fit(x, *args, callbacks=callbacks, **kwargs)
 
+    def study(self, examples: Callable[[], Ids]) -> None:
+        super().study(examples)
+        entities = self.scorer.num_entities
+        if self.settings.keeps_candidates and not self.settings.pool_size(entities):
+            heads, relations, _ = examples().T
+            queries = np.unique(query_keys(heads, relations, self.scorer.num_relations))
+            fits = self.settings.kept_bytes(entities, len(queries), len(self.teachers))
+            self._miner.track(queries if fits else None)
+            self.train_function = None  # It has captured the last fit's candidates.
+
     def complete_batch(self, batch: Batch, draws: Draws) -> Batch:
         """Lines 6 to 11 of Algorithm 1: the candidates, and the teachers' scores of them."""
         query = (batch["heads"], batch["relations"])
-        if self.settings.random_candidates:
-            shape = [tf.size(batch["heads"]), self._k - 1]
-            seed = draws.own("candidates")
-            drawn = tf.random.stateless_uniform(shape, seed, 0, self.scorer.num_entities, tf.int32)
-            candidates = tf.concat([batch["tails"][:, None], drawn], axis=1)
+        if self.settings.random_candidates or self.settings.pool_size(self.scorer.num_entities):
+            others = self._drawn(*query, draws.own("candidates"))
+            candidates = tf.concat([batch["tails"][:, None], others], axis=1)
             scores = self._miner.ask(*query, candidates)
         else:
             candidates, *scores = self._miner.kept_or_mined(*query)
         return batch | {"candidates": candidates, "teacher_scores": scores}
+
+    def _drawn(self, heads: Tensor, relations: Tensor, seed: Tensor) -> Tensor:
+        """`[B, K - 1]` random entities, or the Junior's best of a random pool."""
+        entities, count = self.scorer.num_entities, self._k - 1
+        if self.settings.random_candidates:
+            return tf.random.stateless_uniform([tf.size(heads), count], seed, 0, entities, tf.int32)
+        # One from each of equal stretches, so that none repeats.
+        edges = np.linspace(0, entities, self.settings.pool_size(entities) + 1).astype(np.int32)
+        offsets = tf.random.stateless_uniform([len(edges) - 1], seed, 0, entities, tf.int32)
+        pool = offsets % np.diff(edges) + edges[:-1]
+        return self._compiled.sweep.top_k(heads, relations, count, pool)
 
     def compute_losses(self, batch: Batch, draws: Draws) -> dict[str, Tensor]:
         """Eqs. 6 to 13. Only Eq. 12 trains the Senior, and only the others train the Junior."""
@@ -122,15 +139,22 @@ class MulDE(RankingModel):
             batch["relations"],
             self.gamma,
         )
-        soft = softmax_divergence(ops.stop_gradient(labels) / settings.temperature, top_scores)
+        loss = functools.partial(
+            softmax_divergence, ops.stop_gradient(labels) / settings.temperature
+        )
+        if settings.resampled and 2 * settings.resampled < self._k:
+            listed, seed = (batch["candidates"], top_scores), draws.own("soft loss")
+            soft = resampled_losses(loss, scorer, query, *listed, settings.resampled, seed)
+        else:
+            soft = loss(top_scores)
         hard = self._compiled.contrast(query, batch, draws)
         is_answer = ops.cast(batch["candidates"] == batch["tails"][:, None], "float32")
         senior = ops.sum(is_answer * (log_sum_exp(summed) - summed), axis=1)
 
-        loss = senior + settings.alpha * soft + (1 - settings.alpha) * hard
+        total = senior + settings.alpha * soft + (1 - settings.alpha) * hard
         if settings.l2:
-            loss += settings.l2 * sum(ops.sum(ops.square(w)) for w in self.trainable_weights)
-        return {"loss": loss, "soft_loss": soft, "hard_loss": hard, "senior_loss": senior}
+            total += settings.l2 * sum(ops.sum(ops.square(w)) for w in self.trainable_weights)
+        return {"loss": total, "soft_loss": soft, "hard_loss": hard, "senior_loss": senior}
 
     def get_config(self) -> dict[str, Any]:
         return {
@@ -145,7 +169,8 @@ class MulDE(RankingModel):
         junior = keras.saving.deserialize_keras_object(config["junior"])
         scorers = map(keras.saving.deserialize_keras_object, config["teachers"])
         teachers = [LinkPredictor(scorer, junior.vocabulary) for scorer in scorers]
-        return cls(junior, teachers, name=config["name"], **config["settings"])
+        settings = dataclasses.asdict(Distillation.from_dict(config["settings"]))
+        return cls(junior, teachers, name=config["name"], **settings)
 
 
 def _frozen_copy(teacher: LinkPredictor, junior: LinkPredictor, position: int) -> Scorer:

@@ -1,9 +1,11 @@
 """The training step and the evaluation that `LinkPredictor` and `MulDE` share."""
 
 import dataclasses
+import functools
 import math
 import os
 import random
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ import tensorflow as tf
 
 from tfkge import defaults, losses
 from tfkge.datasets import Vocabulary
+from tfkge.datasets.triples import Ids
 from tfkge.errors import InputError, require, require_finite
 from tfkge.files import replacing
 from tfkge.layers import Scorer
@@ -152,6 +155,11 @@ class RankingModel(keras.Model):
         query = self.scorer.prepare(batch["heads"], batch["relations"], training=True)
         return {"loss": self._compiled.contrast(query, batch, draws)}
 
+    def study(self, examples: Callable[[], Ids]) -> None:
+        """Prepares for a `fit`, whose `[n, 3]` examples are read only if they are asked for."""
+        if facts := self._compiled.contrast.facts:
+            facts.fill(examples())
+
     def complete_batch(self, batch: Batch, draws: Draws) -> Batch:
         """Adds what `compute_losses` needs but does not differentiate. Runs outside XLA."""
         return batch
@@ -170,7 +178,7 @@ class RankingModel(keras.Model):
             for i, shard in enumerate(self._shards(batch))
         ]
         self._compiled.update(shards, tf.reduce_sum(batch["weights"]))
-        return {name: tracker.result() for name, tracker in self._compiled.loss_trackers.items()}
+        return self._logs(self._compiled.loss_trackers.values())
 
     def _shards(self, batch: Batch) -> list[Batch]:
         """XLA runs loops on one core, so a CPU takes a batch as several programs side by side."""
@@ -200,7 +208,12 @@ class RankingModel(keras.Model):
         )
         for metric in self._compiled.rank_metrics:
             metric.update_state(ranks, batch.get("weights"))
-        return {metric.name: metric.result() for metric in self._compiled.rank_metrics}
+        return self._logs(self._compiled.rank_metrics)
+
+    def _logs(self, metrics: Iterable[keras.metrics.Metric]) -> dict[str, Tensor]:
+        # Keras averages the workers' logs over their first axis, so there they need one.
+        spread = isinstance(self.distribute_strategy, tf.distribute.MultiWorkerMirroredStrategy)
+        return {m.name: tf.reshape(m.result(), [1] if spread else []) for m in metrics}
 
     def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Keras's `fit`, on `kg.batches("train")`."""
@@ -209,8 +222,7 @@ class RankingModel(keras.Model):
         check_batches(x, self.vocabulary)
         if kwargs.get("validation_data") is not None:
             check_batches(kwargs["validation_data"], self.vocabulary, ranking=True)
-        if facts := self._compiled.contrast.facts:
-            facts.fill(examples_of(x))
+        self.study(functools.cache(lambda: examples_of(x)))
         if not self.optimizer.built:
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_weights)

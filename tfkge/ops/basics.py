@@ -2,6 +2,8 @@
 
 from typing import Any, TypeAlias
 
+import keras
+import tensorflow as tf
 from keras import ops
 
 Tensor: TypeAlias = Any  # Keras has no common tensor type.
@@ -26,5 +28,15 @@ def safe_sqrt(x: Tensor) -> Tensor:
 
 
 def rows(table: Tensor, ids: Tensor) -> Tensor:
-    """`table[ids]`."""
-    return ops.take(table, ids, axis=0)
+    """`table[ids]`. `ops.take` would spend time on wrapping negative ids."""
+    return tf.gather(table.value if isinstance(table, keras.Variable) else table, ids)
+
+
+def query_keys(heads: Tensor, relations: Tensor, num_relations: int) -> Tensor:
+    """One int64 for each query, in the order of heads and then of relations and reciprocals."""
+    return tf.cast(heads, tf.int64) * (2 * num_relations) + tf.cast(relations, tf.int64)
+
+
+def use_full_precision() -> None:
+    """Turns a GPU's TF32 off. Distances are differences of products, and its 10 bits lose them."""
+    tf.config.experimental.enable_tensor_float_32_execution(False)

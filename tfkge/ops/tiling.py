@@ -1,6 +1,7 @@
 """Row tiles: they bound memory, keep a CPU's work in its cache, and run side by side."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -21,6 +22,11 @@ def tile_rows(row_elements: int, cpu_tile_elements: int, total_rows: int | None)
     """How many rows of this width make one tile. A GPU prefers few large tiles."""
     fitting = max(1, (_GPU_TILE_ELEMENTS if on_gpu() else cpu_tile_elements) // row_elements)
     return min(1 << (fitting.bit_length() - 1), total_rows or 1024)
+
+
+def even_share(total: int, most: int) -> int:
+    """The size of the fewest equal parts, of at most `most`, that hold `total`."""
+    return math.ceil(total / math.ceil(total / most))
 
 
 def to_tiles(x: Tensor, size: int) -> Tensor:

@@ -2,11 +2,15 @@
 
 import contextlib
 import json
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import filelock
+
+if TYPE_CHECKING:
+    import tensorflow as tf
 
 
 class RunFolder:
@@ -23,9 +27,21 @@ class RunFolder:
     def read_record(self) -> dict[str, Any]:
         return json.loads(self.record.read_text(encoding="utf-8"))
 
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Makes a second process that needs this run wait for it, rather than train it too."""
-        self.path.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self.path / "lock"):
-            yield
+
+@contextlib.contextmanager
+def opened(cache: Path, run_id: str, strategy: "tf.distribute.Strategy") -> Iterator[RunFolder]:
+    """The run's folder, locked, so that a second process waits rather than trains it too.
+
+    A worker that is not the chief gets a passing copy of the chief's, and needs no shared disk.
+    """
+    from tfkge import distribution
+
+    is_chief = distribution.is_chief(strategy)
+    with contextlib.ExitStack() as stack:
+        home = cache if is_chief else Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder = RunFolder(home, run_id)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        stack.enter_context(filelock.FileLock(folder.path / "lock"))
+        for path in (folder.checkpoint, folder.model, folder.record):
+            distribution.copy_from_chief(strategy, path)
+        yield folder

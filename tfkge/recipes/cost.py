@@ -1,14 +1,24 @@
-"""Roughly how long a recipe takes."""
+"""Roughly how much time and memory a recipe takes."""
+
+from collections.abc import Sequence
 
 from tfkge.datasets import KnowledgeGraph
+from tfkge.datasets.triples import distinct_queries
 from tfkge.recipes.recipe import Recipe
 
 # Seconds on two cores, at 32 dimensions.
 _COMPILING = 12
 _PER_EXAMPLE = 2e-6
 _PER_SHARED_PAIR = 8e-9
-_PER_LISTED_PAIR = 1e-7
+_PER_LISTED_PAIR = 6e-8
 _PER_MINED_PAIR = 3e-9
+
+_RUNTIME_BYTES = 1e9
+_BYTES_PER_TRIPLE = 150
+_BYTES_PER_LABEL = 200
+_BYTES_PER_PAIR = 40
+# The weights, their moments, the best epoch's, a checkpoint's, and the finished model's.
+_COPIES = 5
 
 
 def estimated_seconds(recipe: Recipe, graph: KnowledgeGraph) -> float:
@@ -23,5 +33,25 @@ def estimated_seconds(recipe: Recipe, graph: KnowledgeGraph) -> float:
         if not distillation.random_candidates:
             # About half of the examples repeat another's query, and are not mined again.
             share = 0.5 / distillation.refresh_every if distillation.refresh_every else 1
-            per_example += share * graph.num_entities * _PER_MINED_PAIR
+            pool = distillation.pool_size(graph.num_entities)
+            per_example += (pool or share * graph.num_entities) * _PER_MINED_PAIR
     return _COMPILING + recipe.epochs * 2 * len(graph.train) * per_example * (0.5 + recipe.dim / 64)
+
+
+def estimated_bytes(recipe: Recipe, graph: KnowledgeGraph, given_dims: Sequence[int] = ()) -> float:
+    """The peak of the recipe and its prerequisites. `given_dims` are those of trained teachers."""
+    entities, negatives = graph.num_entities, recipe.negatives
+    data = _BYTES_PER_TRIPLE * len(graph.train) + _BYTES_PER_LABEL * entities
+    width = recipe.dim * (2 if recipe.scorer == "ConE" else 1)
+    core = width**2 * recipe.scorer_options.get("relation_dim", width) * (recipe.scorer == "TuckER")
+    weights = 4 * ((entities + 6 * graph.num_relations) * (width + 2) + core)
+    count = entities if negatives.count == "all" else negatives.count
+    teacher_dims = [*given_dims, *(teacher.dim for teacher in recipe.teachers)]
+    taught = 2 * 4 * entities * sum(teacher_dims)
+    if settings := recipe.distillation:
+        count += min(settings.top_k, entities)
+        queries = distinct_queries(graph.train)
+        taught += settings.kept_bytes(entities, queries, len(teacher_dims))
+    step = min(recipe.batch_size, 2 * len(graph.train)) * count * _BYTES_PER_PAIR
+    own = _RUNTIME_BYTES + data + _COPIES * weights + taught + step
+    return max([own, *(estimated_bytes(other, graph) for other in recipe.prerequisites)])

@@ -19,6 +19,8 @@ _FEWEST_EPOCHS = 10
 _MOST_EPOCHS_FACTOR = 1.5
 _FEWEST_STEPS = 2000
 _VALIDATIONS = 5
+_FEWEST_VALIDATION_TRIPLES = 3000
+_PAIRS_PER_TRIPLE = 300  # Ranked in a fifth of the time that training takes on a triple.
 # If a larger share of uniform negatives are true, filtering them out is worth its time.
 _DENSE_SHARE = 0.001
 
@@ -34,6 +36,7 @@ def default_recipe(
     factor = min(_REFERENCE_TRIPLES / len(graph.train), _MOST_EPOCHS_FACTOR)
     usual_epochs = max(round(training.epochs * factor), _FEWEST_EPOCHS)
     epochs = changes.get("epochs", usual_epochs)
+    validate_every = max(1, -(-epochs // _VALIDATIONS))
     given_options = changes.pop("scorer_options", {})
     recipe = Recipe(
         scorer=scorer,
@@ -45,8 +48,9 @@ def default_recipe(
         loss=training.loss,
         loss_options=training.loss_options,
         negatives=training.negatives,
-        validate_every=max(1, -(-epochs // _VALIDATIONS)),
+        validate_every=validate_every,
         patience=3,
+        validation_triples=_validation_sample(graph, validate_every),
     ).replace(**changes)
     return _with_cones(recipe, graph) if scorer == "ConE" else recipe
 
@@ -79,6 +83,13 @@ def default_distillation(
         teachers=tuple(default_recipe(graph, name, _TEACHER_DIM, **shared) for name in names),
         start=start,
     )
+
+
+def _validation_sample(graph: KnowledgeGraph, epochs: int) -> int | None:
+    """As many triples as can be ranked in a fifth of the time of `epochs`; None if all can."""
+    affordable = _PAIRS_PER_TRIPLE * epochs * len(graph.train) // graph.num_entities
+    size = max(affordable, _FEWEST_VALIDATION_TRIPLES)
+    return size if size < len(graph.valid) else None
 
 
 def _true_negative_share(graph: KnowledgeGraph) -> float:

@@ -28,6 +28,7 @@ class Recipe:
         distillation: If given, the scorer is a Junior, and `loss` is its hard loss.
         teachers: The runs that make its teachers.
         start: The run whose weights it starts from, rather than from random ones.
+        validation_triples: Validate on a fixed sample of this size; None takes all.
     """
 
     scorer: str
@@ -45,13 +46,15 @@ class Recipe:
     distillation: Distillation | None = None
     teachers: tuple["Recipe", ...] = ()
     start: "Recipe | None" = None
+    validation_triples: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scorer", scorer_name(self.scorer))
-        for name in ("dim", "epochs", "batch_size", "validate_every", "patience"):
+        optional = ("patience", "validation_triples")
+        for name in ("dim", "epochs", "batch_size", "validate_every", *optional):
             value = getattr(self, name)
             is_count = isinstance(value, int) and value > 0
-            require(is_count or (name, value) == ("patience", None), name, "at least 1", value)
+            require(is_count or (name in optional and value is None), name, "at least 1", value)
         rate = self.learning_rate
         require(0 < rate < math.inf, "learning_rate", "positive", rate)
         require(0 <= self.seed < 2**31, "seed", "from 0 to 2**31 - 1", self.seed)
@@ -90,9 +93,11 @@ class Recipe:
     def from_dict(cls, values: dict[str, Any]) -> "Recipe":
         readers: dict[str, Any] = {
             "negatives": lambda fields: Negatives(**fields),
-            "distillation": lambda fields: Distillation(**fields),
+            "distillation": Distillation.from_dict,
             "teachers": lambda recipes: tuple(map(cls.from_dict, recipes)),
             "start": cls.from_dict,
         }
-        nested = {key: read(values[key]) for key, read in readers.items() if key in values}
+        nested = {
+            key: read(values[key]) for key, read in readers.items() if values.get(key) is not None
+        }
         return cls(**values | nested)

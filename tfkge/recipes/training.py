@@ -12,13 +12,15 @@ import tensorflow as tf
 
 from tfkge import callbacks, distribution
 from tfkge.datasets import KnowledgeGraph
-from tfkge.errors import require
+from tfkge.errors import InputError, require
 from tfkge.files import write_json
+from tfkge.machine import require_memory
 from tfkge.models import LinkPredictor
 from tfkge.models.storage import load_model
 from tfkge.recipes import provenance
 from tfkge.recipes.building import build_model, with_labels
-from tfkge.recipes.cache import RunFolder
+from tfkge.recipes.cache import opened
+from tfkge.recipes.cost import estimated_bytes
 from tfkge.recipes.recipe import METHOD_VERSION, Recipe
 
 
@@ -44,6 +46,7 @@ def train(
     graph: KnowledgeGraph,
     *,
     teachers: Sequence[LinkPredictor] = (),
+    start: LinkPredictor | None = None,
     cache: str | os.PathLike[str] | None = None,
     strategy: str = "auto",
     progress: bool = False,
@@ -56,6 +59,7 @@ def train(
 
     Args:
         teachers: Trained teachers, for a distillation recipe that has none of its own.
+        start: A model to copy the first weights from, for a recipe that has no `start`.
         cache: A folder for checkpoints and finished runs. A run that is there is continued or
             reused.
         strategy: See `tfkge.distribution.strategy`.
@@ -65,30 +69,35 @@ def train(
     sources = bool(teachers) + bool(recipe.teachers)
     expected = "given either here or in the recipe" if recipe.distillation else "empty"
     require(sources == bool(recipe.distillation), "teachers", expected, teachers)
-    run_id = recipe.run_id(graph, _weights_hash(teachers))
+    require(not (start and recipe.start), "start", "given either here or in the recipe", start)
+    devices = distribution.strategy(strategy)
+    run_id = recipe.run_id(graph, _weights_hash([*teachers, start] if start else teachers))
+    if not distribution.all_agree(devices, run_id[-10:]):
+        raise InputError("The workers were given different data, settings or teachers.")
+    require_memory(estimated_bytes(recipe, graph, [t.scorer.width for t in teachers]), recipe.label)
 
     def prerequisite(other: Recipe) -> LinkPredictor:
         return train(other, graph, cache=cache, strategy=strategy, progress=progress).model
 
     def fit(checkpoint: Path | None) -> Run:
         models = teachers or [prerequisite(teacher) for teacher in recipe.teachers]
-        start = prerequisite(recipe.start) if recipe.start else None
-        with distribution.strategy(strategy).scope():
+        first = prerequisite(recipe.start) if recipe.start else start
+        with devices.scope():
             model = build_model(recipe, graph, models)
-        if start:
-            model.scorer.set_weights(start.scorer.get_weights())
+        if first:
+            model.scorer.set_weights(first.scorer.get_weights())
         return _fit(model, recipe, graph, run_id, checkpoint, progress, extra_callbacks)
 
     if cache is None:
         return fit(None)
-    folder = RunFolder(Path(cache), run_id)
-    with folder.locked():
+    with opened(Path(cache), run_id, devices) as folder:
         if folder.is_finished:
             return Run(load_model(folder.model), folder.read_record())
         run = fit(folder.checkpoint)
-        run.model.save(folder.model)
-        write_json(folder.record, run.record)
-        folder.checkpoint.unlink(missing_ok=True)
+        if distribution.is_chief(devices):
+            run.model.save(folder.model)
+            write_json(folder.record, run.record)
+            folder.checkpoint.unlink(missing_ok=True)
         return run
 
 
@@ -107,16 +116,16 @@ def _fit(
     hooks = [keras.callbacks.LambdaCallback(on_epoch_begin=lambda i, _: epoch.assign(i)), best]
     done = 0
     if checkpoint_path:
-        hooks.append(
-            callbacks.Checkpoint(checkpoint_path, run_id, best, _checkpoint_period(recipe))
-        )
-        done = hooks[-1].restore(model)
+        checkpoint = callbacks.Checkpoint(checkpoint_path, run_id, best, _checkpoint_period(recipe))
+        done = checkpoint.restore(model)
+        hooks += [checkpoint] if distribution.is_chief(model.distribute_strategy) else []
+    sample = recipe.validation_triples
     bar = callbacks.ProgressBar(recipe.label, done)
 
     try:
         model.fit(
             graph.batches("train", recipe.batch_size, seed=recipe.seed, epoch=epoch),
-            validation_data=graph.batches("valid") if len(graph.valid) else None,
+            validation_data=graph.batches("valid", sample=sample) if len(graph.valid) else None,
             validation_freq=[*range(0, recipe.epochs, recipe.validate_every), recipe.epochs],
             initial_epoch=done,
             epochs=done if best.is_exhausted else recipe.epochs,
@@ -127,6 +136,8 @@ def _fit(
         best.on_train_end()
         kept = _standalone(model, graph) if best.curve else None
         raise Interrupted(recipe, kept) from interrupt
+    except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
+        raise ConnectionError("A worker was lost. Start all of them again to continue.") from error
     finally:
         bar.on_train_end()
     record = {
