@@ -79,13 +79,13 @@ def train(job: Row, triples: CoreTriplesFactory, batch: int, budget: float) -> t
 
 
 def fastest(sizes: tuple[int, ...], cost: Callable[[int], float]) -> int:
-    """Tries rising sizes, until one is no faster than the last."""
+    """Tries rising sizes, until one is clearly slower. Of those near the best, takes the smallest."""
     costs = {sizes[0]: cost(sizes[0])}
     for size in sizes[1:]:
         costs[size] = cost(size)
-        if costs[size] > min(costs.values()):
+        if costs[size] > 1.3 * min(costs.values()):
             break
-    return min(costs, key=costs.__getitem__)
+    return min(size for size in costs if costs[size] <= 1.05 * min(costs.values()))
 
 
 def main(job: Row) -> Row:

@@ -88,7 +88,7 @@ class Distillation:
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Distillation":
         """Reads stored settings, where no `resampled` means None."""
-        return cls(**fields | {"resampled": fields.get("resampled")})
+        return dataclasses.replace(cls(**fields), resampled=fields.get("resampled"))
 
     @property
     def keeps_candidates(self) -> bool:
