@@ -79,7 +79,7 @@ def train(job: Row, triples: CoreTriplesFactory, batch: int, budget: float) -> t
 
 
 def fastest(sizes: tuple[int, ...], cost: Callable[[int], float]) -> int:
-    """Tries rising sizes, until one is clearly slower. Of those near the best, takes the smallest."""
+    """Tries rising sizes until one is clearly slower. Takes the smallest that is near the best."""
     costs = {sizes[0]: cost(sizes[0])}
     for size in sizes[1:]:
         costs[size] = cost(size)

@@ -32,7 +32,7 @@ _DISTANCE = Training()
 _PARALLELOGRAM = _adversarial(3.0, 2.0, pool=200, rate=1.5e-2, epochs=90)
 _COORDINATEWISE = _adversarial(3.0, 1.0, pool=128, rate=1e-2, epochs=50)
 _NEURAL = Training("Softmax", {}, Negatives(512), 2e-2, 30)
-_BILINEAR = Training("Softmax", {}, Negatives(256), 3e-2, 40, {"n3": 0.05})
+_BILINEAR = Training("Softmax", {}, Negatives(512), 3e-2, 40, {"n3": 0.05})
 
 SCORERS = {
     **dict.fromkeys(("TransH", "DistH", "RefH", "RotH", "AttH"), _DISTANCE),
