@@ -36,7 +36,7 @@ def scoring(model: tfkge.LinkPredictor, graph: tfkge.datasets.KnowledgeGraph) ->
     heads, relations = tf.unstack(tf.constant(graph.test[:1024, :2]), axis=1)
     table = model.scorer.table()
     # The blocks that ranking uses, at which the matmul is at its best.
-    blocks = tf.random.normal([20, 2048, table.shape[1]])
+    blocks = tf.random.normal([40, 1024, table.shape[1]])
 
     @tf.function(jit_compile=True)
     def matmuls(queries: tf.Tensor, blocks: tf.Tensor) -> tf.Tensor:
@@ -44,9 +44,9 @@ def scoring(model: tfkge.LinkPredictor, graph: tfkge.datasets.KnowledgeGraph) ->
         return tf.foldl(lambda _, block: tf.matmul(queries, block, transpose_b=True), blocks, start)
 
     top_k = tf.function(Sweep(model.scorer).top_k, autograph=False)
-    queries = tf.random.normal([512, table.shape[1]])
+    queries = tf.random.normal([1024, table.shape[1]])
     costs = {
-        "bare matmul": seconds(lambda: matmuls(queries, blocks), 10) / (512 * 20 * 2048),
+        "bare matmul": seconds(lambda: matmuls(queries, blocks), 10) / (1024 * 40 * 1024),
         "filtered ranking": test_seconds(model, graph) / (2 * len(graph.test) * len(table)),
         "top 300": seconds(lambda: top_k(heads, relations, 300), 5) / (len(heads) * len(table)),
     }

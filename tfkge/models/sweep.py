@@ -13,8 +13,8 @@ from tfkge.ops.basics import Tensor
 from tfkge.ops.tiling import even_share, map_tiles, on_gpu, tile_rows
 
 _TILE_SCORES = 3_000_000
-_BLOCK_QUERIES = 512
-_BLOCK_ENTITIES, _GPU_BLOCK_ENTITIES = 2**11, 2**17
+_BLOCK_QUERIES = 1024
+_BLOCK_ENTITIES, _GPU_BLOCK_ENTITIES = 2**10, 2**16
 # A block is whole vectors wide, so that no column is left to scalar code, which rounds otherwise.
 _LANES = 64
 
@@ -27,17 +27,15 @@ def xla(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Sweep:
-    """Each stage is a program of its own, as XLA would otherwise recompute scores in each use.
-
-    That is faster, and scores the answer by the very same instructions as its rivals.
-    """
+    """Scores are stored between stages, as XLA would otherwise recompute them in each use."""
 
     def __init__(self, scorer: Scorer, compiler: Compiler = xla) -> None:
         self._num_entities = scorer.num_entities
         self._table = compiler(scorer.table)
         self._prepare = compiler(scorer.prepare)
         self._scores = compiler(lambda query, *tails: scorer.score(query, scorer.view(*tails)))
-        self._places_lost = compiler(ranks.places_lost)
+        self._ranks = compiler(self._rank_tile)
+        self._scorer = scorer
         self._shortlist = compiler(top_k.shortlist)
 
     def ranks(self, heads: Tensor, relations: Tensor, answers: Tensor, known: Tensor) -> Tensor:
@@ -48,24 +46,35 @@ class Sweep:
         size = even_share(heads.shape[0] or _BLOCK_QUERIES, min(_BLOCK_QUERIES, width))
 
         def tile(heads: Tensor, relations: Tensor, answers: Tensor, known: Tensor) -> Tensor:
-            query = self._prepare(heads, relations)
-            own = self._scores(query, tf.pad(answers, [[0, width - size]])[None])
-            targets = tf.linalg.diag_part(own)
             masks = ranks.filter_masks(answers, known, entities, width)
-
-            def add_block(block: Tensor, total: Tensor) -> tuple[Tensor, Tensor]:
-                ids = tf.minimum(block * width + tf.range(width), entities - 1)
-                mask, left = masks[block // ranks.BLOCKS_PER_MASK], entities - block * width
-                lost = self._places_lost(self._scores(query, ids[None]), targets, mask, block, left)
-                return block + 1, total + tf.cast(lost, tf.float64)
-
-            start = (tf.constant(0), tf.ones([size], tf.float64))
-            _, total = tf.while_loop(
-                lambda block, _: block * width < entities, add_block, start, parallel_iterations=1
-            )
-            return tf.cast(total, tf.float32)
+            return self._ranks(heads, relations, answers, masks)
 
         return map_tiles(tile, (heads, relations, answers, known), size, tf.float32)
+
+    def _rank_tile(
+        self, heads: Tensor, relations: Tensor, answers: Tensor, masks: Tensor
+    ) -> Tensor:
+        """Each turn counts the block that the last one scored. Block -1 holds the answers.
+
+        So one piece of code scores the answers and their rivals, and ties are exact.
+        """
+        scorer, entities, (_, size, width) = self._scorer, self._num_entities, masks.shape
+        query = scorer.prepare(heads, relations)
+
+        def turn(block: Tensor, scores: Tensor, targets: Tensor, total: Tensor) -> Any:
+            own = tf.gather(scores, tf.range(size), batch_dims=1)
+            targets = tf.where(block == -1, own, targets)
+            counted = tf.maximum(block, 0)
+            mask, left = masks[counted // ranks.BLOCKS_PER_MASK], entities - counted * width
+            lost = ranks.places_lost(scores, targets, mask, counted, left)
+            total += tf.cast(tf.where(block < 0, 0.0, lost), tf.float64)
+            ids = tf.minimum((block + 1) * width + tf.range(width), entities - 1)
+            ids = tf.where(block == -2, tf.pad(answers, [[0, width - size]]), ids)
+            return block + 1, scorer.score(query, scorer.view(ids[None])), targets, total
+
+        start = (-2, tf.zeros([size, width]), tf.zeros([size]), tf.ones([size], tf.float64))
+        *_, total = tf.while_loop(lambda block, *_: block * width < entities, turn, start)
+        return tf.cast(total, tf.float32)
 
     def top_k(self, heads: Tensor, relations: Tensor, k: int, pool: Tensor = None) -> Tensor:
         """The `[B, k]` best of all entities, or of the `[C]` in `pool`, in no particular order."""
