@@ -21,12 +21,13 @@ setup(
         "filelock>=3.12",
         "importlib_resources",  # TFDS imports it without declaring it.
         "keras>=3.10",
-        "keras-tuner>=1.4.7",
+        "keras-tuner[bayesian]>=1.4.7",
         "matplotlib>=3.8",
         "numpy>=2.0,<2.6",  # TensorFlow 2.22 fails to import with 2.6.
         "psutil>=5.9",
         "pyarrow>=17",
         "pyoxigraph>=0.5",
+        "rapidfuzz>=3",
         "tensorboard",  # Keras Tuner imports it without declaring it.
         "tensorflow>=2.20",
         "tensorflow-datasets>=4.9.9",
@@ -35,7 +36,7 @@ setup(
     ],
     extras_require={
         "gpu": ["tensorflow[and-cuda]>=2.20"],
-        "test": ["hypothesis", "pandas", "pytest", "pytest-xdist"],
+        "test": ["ai-edge-litert", "hypothesis", "pandas", "pytest", "pytest-xdist"],
     },
     entry_points={"console_scripts": ["tfkge = tfkge.cli:main"]},
     classifiers=[

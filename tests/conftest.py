@@ -31,3 +31,11 @@ def _isolated(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def kg():
     return tfkge.datasets.family(60)
+
+
+@pytest.fixture
+def eager():
+    """For tests of many tiny runs, which compiling would slow."""
+    tf.config.run_functions_eagerly(True)
+    yield
+    tf.config.run_functions_eagerly(False)

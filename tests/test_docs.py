@@ -2,25 +2,45 @@ import doctest
 import importlib
 import pkgutil
 import re
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
 import tfkge
 from helpers import ROOT
+from tfkge import cli
 from tfkge.defaults import SCORERS
 
+GUIDE = ROOT / "docs/guide.md"
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+def examples(page, language="python"):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if examples(p) and p != GUIDE], ids=lambda page: page.name
+)
 def test_a_pages_examples_run_in_order(page):
     names = {"__name__": "example"}
     exec("\n".join(examples(page)), names)
     assert isinstance(names.get("reloaded", names.get("model")), tfkge.LinkPredictor | tfkge.MulDE)
+
+
+def test_the_guide_leads_from_a_csv_to_a_litert_prediction():
+    shutil.copy(ROOT / "docs/plants.csv", ".")
+    for line in "".join(examples(GUIDE, "sh")).splitlines():
+        if line.startswith("tfkge "):
+            assert cli.main(shlex.split(line)[1:]) == 0
+        else:
+            subprocess.run(line, shell=True, check=True)
+    exec("".join(examples(GUIDE)), names := {})
+    assert names["answer"]["entities"][0, 0] == b"spring"
+    assert Path("curves.png").read_bytes().startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

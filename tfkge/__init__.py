@@ -12,28 +12,34 @@ if TYPE_CHECKING:
     from tfkge.errors import InputError as InputError
     from tfkge.models import LinkPredictor as LinkPredictor
     from tfkge.models import MulDE as MulDE
+    from tfkge.models import ensemble as ensemble
     from tfkge.models.storage import load_model as load_model
     from tfkge.settings import Negatives as Negatives
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = (
     "callbacks",
     "datasets",
     "evaluation",
+    "exporting",
     "layers",
     "losses",
     "metrics",
     "optimizers",
+    "plotting",
+    "prediction",
     "recipes",
     "rules",
     "theory",
+    "tuning",
 )
 _HOMES = {
     "InputError": "errors",
     "LinkPredictor": "models",
     "MulDE": "models",
     "Negatives": "settings",
+    "ensemble": "models",
     "load_model": "models.storage",
 }
 

@@ -32,6 +32,8 @@ class BestEpoch(keras.callbacks.Callback):
         self.patience = patience
         #: One entry for each validation: the epoch from 1, the seconds so far, and the logs.
         self.curve: list[Logs] = []
+        #: One entry for each epoch: its number and its loss.
+        self.losses: list[Logs] = []
         self.best_weights: list[np.ndarray] = []
         self.seconds = 0.0
 
@@ -50,6 +52,8 @@ class BestEpoch(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         self.seconds = time.perf_counter() - self._start
+        if logs and "loss" in logs:
+            self.losses.append({"epoch": epoch + 1, "loss": float(f"{logs['loss']:.5g}")})
         if not logs or not np.isfinite(logs.get("val_mrr", np.nan)):
             return
         if self.best is None or logs["val_mrr"] > self.best["val_mrr"]:
@@ -86,6 +90,7 @@ class Checkpoint(keras.callbacks.Callback):
             "identity": self.identity,
             "epochs": epoch + 1,
             "curve": self.best.curve,
+            "losses": self.best.losses,
             "seconds": self.best.seconds,
         }
         variables = _weights(self.model) + self.model.optimizer.variables
@@ -119,6 +124,7 @@ class Checkpoint(keras.callbacks.Callback):
         )
         self.best.best_weights = arrays[end:]
         self.best.curve, self.best.seconds = state["curve"], state["seconds"]
+        self.best.losses = state.get("losses", [])
         return state["epochs"]
 
 

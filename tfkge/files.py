@@ -11,6 +11,12 @@ from typing import Any
 
 from tfkge.errors import InputError
 
+EXPORT_FORMATS = ("savedmodel", "litert", "tsv")
+_EXPORTED = {
+    "savedmodel": {"saved_model.pb", "fingerprint.pb", "variables", "assets"},
+    "tsv": {"vectors.tsv", "metadata.tsv"},
+}
+
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -22,6 +28,8 @@ def replacing(path: Path) -> Iterator[Path]:
         if draft.is_file():
             with draft.open("rb+") as written:
                 os.fsync(written.fileno())
+        elif path.is_dir():
+            path.rename(Path(folder, f"old-{path.name}"))
         draft.replace(path)
     finally:
         shutil.rmtree(folder)
@@ -32,12 +40,30 @@ def write_json(path: Path, content: Any) -> None:
         draft.write_text(json.dumps(content, indent=1, allow_nan=False) + "\n", encoding="utf-8")
 
 
-def check_output(path: Path, overwrite: bool, suffix: str = "") -> None:
+def check_output(path: Path, overwrite: bool, *suffixes: str) -> None:
     """Raises an `InputError` now, before the work, if `path` should not or cannot be written."""
-    if not path.name.endswith(suffix):
-        raise InputError(f"The output's name must end in {suffix}. Received: {path}")
+    if not path.name.endswith(suffixes):
+        raise InputError(f"The output's name must end in {' or '.join(suffixes)}. Received: {path}")
     if path.is_dir():
         raise InputError(f"The output {path} is a folder.")
+    _check_free(path, overwrite)
+
+
+def check_export(path: Path, kind: str, overwrite: bool) -> None:
+    """As `check_output`. A folder is replaced only if it holds nothing but such an export."""
+    if kind == "litert":
+        return check_output(path, overwrite, ".tflite")
+    if path.is_file():
+        raise InputError(f"The output {path} is a file, and a {kind} export is a folder.")
+    held = {child.name for child in path.iterdir()} if path.exists() else set()
+    if others := held - _EXPORTED[kind]:
+        raise InputError(f"The folder {path} holds {min(others)}. Choose a new or empty folder.")
+    if path.resolve() == Path.cwd():
+        raise InputError("The output is the working directory. Choose a new folder.")
+    _check_free(path, overwrite or not held)
+
+
+def _check_free(path: Path, overwrite: bool) -> None:
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another output, or pass --overwrite.")
     try:

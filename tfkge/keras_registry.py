@@ -10,7 +10,7 @@ from tfkge.defaults import SCORERS
 
 _LAYERS = (*SCORERS, "RelationScaling", "ContrastAttention", "Senior")
 _CLASSES = {
-    "models": ("LinkPredictor", "MulDE"),
+    "models": ("Ensemble", "LinkPredictor", "MulDE"),
     "layers": _LAYERS,
 }
 

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from tfkge.errors import require
 
 STRATEGIES = ("auto", "single", "mirrored", "multi_worker")
+#: The share of true triples that probabilities assume, unless they are told another.
+DEFAULT_BASE_RATE = 0.5
 #: Past this many entities, MulDE takes its top K from a pool.
 MOST_ENTITIES_RANKED = 150_000
 DEFAULT_POOL = 4096
@@ -37,10 +39,8 @@ class Negatives:
         is_count = isinstance(self.count, int) and self.count > 0
         require(is_count or self.count == "all", "count", 'positive or "all"', self.count)
         if self.resampled is not None:
-            divides = (
-                self.count != "all" and self.resampled > 0 and self.count % self.resampled == 0
-            )
-            require(divides, "resampled", "a divisor of `count`", self.resampled)
+            fits = self.count != "all" and 0 < self.resampled <= self.count
+            require(fits, "resampled", "from 1 to `count`", self.resampled)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -1,11 +1,14 @@
+import csv
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import tfkge
-from helpers import labelled_facts, run_python
+from helpers import labelled_facts, predictor, run_python
 from tfkge import cli
+from tfkge.datasets import KnowledgeGraph, Vocabulary
 
 QUICK = ("--scorer=RotE", "--dim=8", "--epochs=6", "--batch_size=100", "--learning_rate=0.03")
 
@@ -35,6 +38,8 @@ def test_from_a_file_through_a_teacher_to_a_measured_junior(kg, run):
         "--output=j.keras",
     )
     evaluated = run("evaluate", "j.keras", "facts.csv")
+    assert {row["predicted"] for row in evaluated.pop("by_direction")} == {"head", "tail"}
+    assert sum(row["triples"] for row in evaluated.pop("by_relation")) == evaluated["triples"]
     assert evaluated.items() <= junior.items()
     assert min(teacher["mrr"], junior["mrr"]) > 0.3
     assert evaluated["triples"] == inspected["test"]
@@ -68,6 +73,18 @@ def test_from_a_file_through_a_teacher_to_a_measured_junior(kg, run):
             "one of the teachers",
         ),
         ("evaluate new.keras family", "no model file"),
+        ("evaluate old.keras family --ranks=old.keras", "must end in .csv or .tsv"),
+        ("train family --plot=nowhere/curves.png", "Cannot write in nowhere"),
+        ("train family --recipe=old.keras", "old.keras is not a recipe"),
+        ("update old.keras family --output=old.keras", "old.keras exists"),
+        ("tune family --trials=0", "--trials=0"),
+        ("predict old.keras --head=a", "Give --relation and either"),
+        ("predict old.keras --head=a --relation=r --base_rate=1", "between 0 and 1"),
+        ("score old.keras missing.csv", "Cannot read missing.csv"),
+        ("export old.keras", "Pass --format"),
+        ("export old.keras --format=tsv --int8", "--int8 is not for --format=tsv"),
+        ("export old.keras --format=tsv --output=old.keras --overwrite", "is a file"),
+        ("export old.keras --format=savedmodel --output=. --overwrite", "holds old.keras"),
     ],
 )
 def test_a_mistake_gets_one_line_and_changes_nothing(arguments, cause, capsys):
@@ -79,8 +96,58 @@ def test_a_mistake_gets_one_line_and_changes_nothing(arguments, cause, capsys):
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"old.keras": "precious"}
 
 
+def test_asking_needs_only_the_model_and_keeps_labels_as_text(run, capsys):
+    vocabulary = Vocabulary(["=1+1", "007", "a, b"], ["r"])
+    predictor(KnowledgeGraph(vocabulary, np.array([[0, 0, 1]]))).save("m.keras")
+    tails = run("predict", "m.keras", "--head==1+1", "--relation=r")
+    assert {row["entity"] for row in tails} == {"=1+1", "a, b"}
+    assert run("predict", "m.keras", "--tail=007", "--relation=r", "--candidates==1+1") == []
+
+    Path("rows.csv").write_text('=1+1,r,"a, b"\n7,r,007\n007,r,007\n')
+    rows = run("score", "m.keras", "rows.csv", "--output=out.csv")
+    assert rows[0]["score"] == pytest.approx({r["entity"]: r["score"] for r in tails}["a, b"])
+    written = list(csv.DictReader(Path("out.csv").read_text().splitlines()))
+    assert [(row["head"], bool(row["score"])) for row in written] == [
+        ("'=1+1", True),
+        ("7", False),
+        ("007", True),
+    ]
+    assert len(run("embedding", "m.keras", "007")) == 8
+    assert cli.main(["predict", "m.keras", "--head=A, B", "--relation=r"]) == 2
+    assert "Did you mean 'a, b'" in capsys.readouterr().err
+
+
+def test_a_tuned_recipe_trains_to_its_validation_mrr(run, eager):
+    options = ("--scorer=TransE", "--dim=4", "--epochs=2", "--batch_size=200")
+    tuned = run("tune", "family:20", *options, "--search=random", "--trials=2", "--output=r.json")
+    assert len(Path("r.trials.csv").read_text().splitlines()) == 4
+    run("train", "family:20", "--recipe=r.json", "--output=m.keras", "--tensorboard=logs")
+    measured = run("evaluate", "m.keras", "family:20", "--split=valid", "--ranks=ranks.tsv")
+    assert measured["mrr"] == pytest.approx(tuned["val_mrr"])
+    assert len(Path("ranks.tsv").read_text().splitlines()) == 1 + 2 * measured["triples"]
+    assert list(Path("logs").glob("*/validation/events*"))
+    run("distill", "family:20", "--recipe=r.json", "--teachers=m.keras", "--epochs=1")
+
+
+def test_ctrl_c_keeps_the_best_model_and_other_data_cannot_continue(eager, monkeypatch, capsys):
+    def interrupt(self, epoch, logs=None):
+        if epoch == 1:
+            raise KeyboardInterrupt
+
+    options = ["--scorer=TransE", "--dim=4", "--epochs=3", "--batch_size=200", "--output=m.keras"]
+    with monkeypatch.context() as patch:
+        patch.setattr(tfkge.callbacks.ProgressBar, "on_epoch_end", interrupt)
+        assert cli.main(["train", "family:20", *options]) == 130
+    assert tfkge.load_model("m.keras.work/best.keras").scorer.dim == 4
+    assert cli.main(["train", "family:21", *options]) == 2
+    assert "checkpoints from other data" in capsys.readouterr().err
+    assert cli.main(["train", "family:20", *options]) == 0
+    assert [path.name for path in Path().iterdir()] == ["m.keras"]
+
+
 def test_a_new_process_shows_no_start_up_noise(monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    monkeypatch.delenv("TF_ENABLE_ONEDNN_OPTS", raising=False)
     result = run_python("-m", "tfkge", "train", "family", "--dim=7", check=False)
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
 

@@ -6,7 +6,7 @@ import pytest
 
 from helpers import labelled_facts, shared_file
 from tfkge import InputError
-from tfkge.datasets import load
+from tfkge.datasets import load, read_rows
 
 FACTS = [
     ("007", "knows", "7"),
@@ -114,7 +114,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, la
         ("head,relation,tail\na,r,b\nAl, Jr,r,b\n", "facts.csv", "line 3.*Quote a label"),
         ("head,relation,tail\n", "facts.csv", "no triples"),
         (" \n", "facts.txt", "is empty"),
-        ("a,b\nc,d\n", "facts.csv", "does not have three columns"),
+        ("a,b\nc,d\n", "facts.csv", "does not have 3 columns"),
         ("a\tr\tb", "facts.tsv.gz", "Cannot read facts.tsv.gz"),
         ("a\tr\tb", "facts.parquet", "not a Parquet file"),
         ("<a:a> <a:r> .", "facts.nt", "facts.nt.*line 1"),
@@ -184,3 +184,14 @@ def test_a_missing_path_and_a_shadowed_name_are_refused():
 def test_real_files(name, counts):
     graph = load(shared_file(f"inputs/real/{name}"))
     assert (len(graph.facts), graph.num_entities, graph.num_relations) == counts
+
+
+def test_a_file_read_in_pieces_keeps_its_rows_and_line_numbers(monkeypatch):
+    monkeypatch.setattr("tfkge.datasets.reading.delimited._PIECE_CHARACTERS", 9)
+    rows = [(f"a{i}", "r", f"a{i + 1}") for i in range(9)]
+    text = "\n\n".join(map(",".join, rows))
+    Path("facts.csv").write_text(text + ",\n" + "\n" * 30)
+    assert read_rows("facts.csv") == rows
+    Path("facts.csv").write_text(text + "\nx,y")
+    with pytest.raises(InputError, match="line 18: the tail is missing"):
+        load("facts.csv")

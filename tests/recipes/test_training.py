@@ -4,7 +4,6 @@ from pathlib import Path
 import keras
 import numpy as np
 import pytest
-import tensorflow as tf
 
 import tfkge
 from helpers import predictor, same_weights
@@ -25,14 +24,6 @@ DISTILLED = PLAIN.replace(
 @pytest.fixture(scope="module")
 def kg():
     return tfkge.datasets.family(20)
-
-
-@pytest.fixture
-def eager():
-    """These tests are about bookkeeping, and compiling would be most of their time."""
-    tf.config.run_functions_eagerly(True)
-    yield
-    tf.config.run_functions_eagerly(False)
 
 
 def stop_after(epochs, error=KeyboardInterrupt):

@@ -9,12 +9,26 @@ from collections.abc import Sequence
 from absl import flags
 
 import tfkge
-from tfkge.cli import demo, evaluate, inspect, train
+from tfkge.cli import demo, evaluate, export, inspect, predict, train, tune
 from tfkge.errors import InputError
 
 _COMMANDS = {
     command.name: command
-    for command in (demo.DEMO, inspect.INSPECT, train.TRAIN, train.DISTILL, evaluate.EVALUATE)
+    for command in (
+        demo.DEMO,
+        inspect.INSPECT,
+        train.TRAIN,
+        train.DISTILL,
+        tune.TUNE,
+        train.UPDATE,
+        evaluate.EVALUATE,
+        evaluate.CALIBRATE,
+        predict.PREDICT,
+        predict.SCORE,
+        predict.NEIGHBOURS,
+        predict.EMBEDDING,
+        export.EXPORT,
+    )
 }
 _DATA_HELP = """\
 DATA is wn18rr, fb15k-237, yago3-10, umls, family or family:PEOPLE; a folder of train, valid and
@@ -36,6 +50,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             _COMMANDS[name].execute(arguments)
         else:
             raise InputError(f"There is no command {name!r}. Choose from {', '.join(_COMMANDS)}.")
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (InputError, flags.Error, OSError) as error:
         print(f"tfkge: {error}", file=sys.stderr)
         return 2

@@ -5,13 +5,17 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from absl import flags
 
+import tfkge
 from tfkge import datasets
 from tfkge.errors import InputError
 from tfkge.settings import STRATEGIES, Layout
+
+if TYPE_CHECKING:
+    from tfkge.models import LinkPredictor
 
 Flags: TypeAlias = flags.FlagValues
 
@@ -49,12 +53,17 @@ class Command:
 
 
 def layout_flags(values: Flags) -> None:
+    row_layout_flags(values)
+    flags.DEFINE_string("truth_column", None, "A column where 0 or -1 marks a false row.", values)
+
+
+def row_layout_flags(values: Flags) -> None:
+    """For a file of which every row gets a result."""
     flags.DEFINE_list(
         "columns", None, "The head, relation and tail columns, by name or from 1.", values
     )
     flags.DEFINE_string("delimiter", None, 'One character, "tab" or "space".', values)
     flags.DEFINE_bool("header", None, "The first row names the columns (or --noheader).", values)
-    flags.DEFINE_string("truth_column", None, "A column where 0 or -1 marks a false row.", values)
     flags.DEFINE_string("encoding", None, "The text's encoding, if it is not UTF-8.", values)
 
 
@@ -84,6 +93,11 @@ def load_graph(values: Flags, data: str) -> datasets.KnowledgeGraph:
     if "strategy" in values:
         is_chief(values)  # Preparing a benchmark uses TensorFlow.
     return datasets.load(data, **given_fields(values, Layout))
+
+
+def load_model(path: str | os.PathLike[str]) -> "LinkPredictor":
+    """Loads TensorFlow too, so call it once the other arguments are known to be sound."""
+    return tfkge.load_model(path)
 
 
 def log(message: object) -> None:

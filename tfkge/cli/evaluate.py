@@ -1,9 +1,26 @@
-"""`tfkge evaluate`."""
+"""`tfkge evaluate` and `calibrate`."""
+
+import sys
+from pathlib import Path
 
 from absl import flags
 
-from tfkge.cli.command import Command, Flags, layout_flags, load_graph, log, report
+import tfkge
+from tfkge.cli.command import (
+    Command,
+    Flags,
+    given_fields,
+    layout_flags,
+    load_graph,
+    load_model,
+    log,
+    report,
+)
+from tfkge.cli.outputs import checked, new_name, output_flags, overwrite_flag
 from tfkge.datasets.graph import PROTOCOLS, SPLITS
+from tfkge.errors import InputError
+from tfkge.settings import Layout
+from tfkge.tables import TABLE_SUFFIXES, print_table, write_table
 
 
 def protocol_flag(values: Flags) -> None:
@@ -11,24 +28,73 @@ def protocol_flag(values: Flags) -> None:
     flags.DEFINE_enum("protocol", "full", PROTOCOLS, help_text, values)
 
 
-def _split_flag(values: Flags) -> None:
-    flags.DEFINE_enum("split", "test", SPLITS, "The triples to rank.", values)
+def _evaluation_flags(values: Flags) -> None:
+    flags.DEFINE_enum("split", "test", [*SPLITS, "all"], "The triples to rank.", values)
+    flags.DEFINE_bool("include_trained", False, "Rank those that it was trained on too.", values)
+    flags.DEFINE_list("weights", None, "For MODEL=A.keras,B.keras: each one's weight.", values)
+    flags.DEFINE_string("ranks", None, "A .csv or .tsv file for each query's rank.", values)
+    overwrite_flag(values)
 
 
-def _evaluate(values: Flags, model_path: str, data: str) -> None:
+def _evaluate(values: Flags, models: str, data: str) -> None:
+    ranks_path = checked(values, "ranks", *TABLE_SUFFIXES)
     graph = load_graph(values, data)
-    from tfkge.evaluation import measure
-    from tfkge.models.storage import load_model
+    choices = (values.split, values.protocol, values.include_trained)
+    result = tfkge.evaluation.evaluate(_one_model(models, values.weights), graph, *choices)
+    if ranks_path:
+        write_table(result.by_query(), ranks_path)
+    if (count := result.counts["trained_on"]) and values.split != "train":
+        log(f"The model was trained on {count:,} of the {values.split} triples.")
+    if count := result.counts["unknown"]:
+        log(f"{count:,} triples have a label that the model lacks, and are left out.")
+    tables = {"by_direction": result.by_direction(), "by_relation": result.by_relation()}
+    report(values, result.summary() | (tables if values.json else {}))
+    for rows in () if values.json else tables.values():
+        print()
+        rounded = [
+            {k: round(x, 4) if isinstance(x, float) else x for k, x in r.items()} for r in rows
+        ]
+        print_table(rounded, sys.stdout, delimiter="\t")
 
-    result = measure(load_model(model_path), graph, values.split, values.protocol)
-    if result["trained_on"] and values.split != "train":
-        log(f"The model was trained on {result['trained_on']:,} of these triples.")
-    report(values, result)
+
+def _one_model(models: str, weights: list[str] | None) -> "tfkge.LinkPredictor":
+    paths = [models] if Path(models).expanduser().exists() else models.split(",")
+    if len(paths) == 1 and not weights:
+        return load_model(models)
+    try:
+        shares = weights and list(map(float, weights))
+    except ValueError as error:
+        raise InputError(f"--weights must be numbers. Received: {weights}") from error
+    return tfkge.ensemble(list(map(load_model, paths)), shares or None)
+
+
+def _calibration_flags(values: Flags) -> None:
+    flags.DEFINE_string("false_triples", None, "A file of triples known to be false.", values)
+    output_flags("The .keras file to write; by default a new name.", values)
+
+
+def _calibrate(values: Flags, model_path: str, data: str) -> None:
+    name = f"{Path(model_path).stem}-calibrated"
+    output = checked(values, "output", ".keras") or new_name(name, ".keras")
+    graph = load_graph(values, data)
+    layout = given_fields(values, Layout)
+    layout.pop("truth_column", None)
+    false = values.false_triples and tfkge.datasets.read_rows(values.false_triples, **layout)
+    model = load_model(model_path)
+    tfkge.evaluation.calibrate(model, graph, false)
+    model.save(output)
+    report(values, {"output": str(output)})
 
 
 EVALUATE = Command(
     "evaluate MODEL DATA",
-    "Filtered MRR and Hits@1, 3 and 10.",
+    "Filtered ranking, of one model or of A.keras,B.keras as one.",
     _evaluate,
-    [_split_flag, protocol_flag, layout_flags],
+    [_evaluation_flags, protocol_flag, layout_flags],
+)
+CALIBRATE = Command(
+    "calibrate MODEL DATA",
+    "Fits the probabilities anew, to your own false triples.",
+    _calibrate,
+    [_calibration_flags, layout_flags],
 )

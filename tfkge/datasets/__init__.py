@@ -3,7 +3,8 @@
 from tfkge.datasets.benchmarks import BENCHMARKS
 from tfkge.datasets.family_graph import family
 from tfkge.datasets.graph import KnowledgeGraph
-from tfkge.datasets.loading import load
+from tfkge.datasets.loading import load, read_rows
+from tfkge.datasets.names import Names
 from tfkge.datasets.vocabulary import Vocabulary
 
-__all__ = ["BENCHMARKS", "KnowledgeGraph", "Vocabulary", "family", "load"]
+__all__ = ["BENCHMARKS", "KnowledgeGraph", "Names", "Vocabulary", "family", "load", "read_rows"]

@@ -95,6 +95,10 @@ class KnowledgeGraph:
             return triples[np.arange(sample) * len(triples) // sample]
         return triples
 
+    def unsplit(self) -> "KnowledgeGraph":
+        """The graph with every fact in train."""
+        return KnowledgeGraph(self.vocabulary, self.facts, name=self.name)
+
     def contains(self, collection: Ids, triples: Ids) -> np.ndarray:
         """For each of `triples`, whether it is in `collection`. Both have this graph's ids."""
         sizes = (self.num_entities, self.num_relations)

@@ -8,7 +8,8 @@ from typing import Any
 from tfkge.datasets.benchmarks import BENCHMARKS
 from tfkge.datasets.family_graph import DEFAULT_PEOPLE, family
 from tfkge.datasets.graph import KnowledgeGraph
-from tfkge.errors import InputError
+from tfkge.datasets.vocabulary import Labels
+from tfkge.errors import InputError, require
 from tfkge.settings import Layout
 
 
@@ -34,12 +35,37 @@ def load(source: Any, **layout: Any) -> KnowledgeGraph:
     return _read(source, Layout(**layout))
 
 
+def read_rows(source: Any, **layout: Any) -> list[Labels]:
+    """The head, relation and tail labels of a file, a DataFrame or a list, row by row.
+
+    Repeats stay, and a missing cell is "".
+    """
+    if not isinstance(source, str | os.PathLike) and not hasattr(source, "columns"):
+        rows = list(source)
+        for row in rows:
+            require(len(row) == 3 and not isinstance(row, str), "row", "three labels", row)
+        return [(_text(head), _text(relation), _text(tail)) for head, relation, tail in rows]
+    from tfkge.datasets.reading import formats
+
+    if isinstance(source, str | os.PathLike):
+        grid = formats.read_file(Path(source).expanduser(), Layout(**layout), allow_missing=True)
+    else:
+        grid = formats.read_frame(source, Layout(**layout), allow_missing=True)
+    return list(zip(*(column.to_pylist() for column in grid.columns), strict=True))
+
+
+def _text(cell: object) -> str:
+    return "" if cell is None else str(cell)
+
+
 def _holds_data(path: Path) -> bool:
     return path.is_file() or any(path.glob("train*.*"))
 
 
 def _read(source: Any, layout: Layout) -> KnowledgeGraph:
     # Arrow takes longer to import than a prepared benchmark does to load.
+    import pyarrow
+
     from tfkge.datasets.reading import assembly, folders, formats
 
     if not isinstance(source, str | os.PathLike):
@@ -49,5 +75,8 @@ def _read(source: Any, layout: Layout) -> KnowledgeGraph:
         names = ", ".join([*BENCHMARKS, "family"])
         raise InputError(f"{source} is not a file, a folder or a built-in data set ({names}).")
     if path.is_dir():
-        return assembly.assemble(folders.read_folder(path, layout), path.resolve().name)
-    return assembly.assemble({"train": formats.read_file(path, layout)}, path.name)
+        graph = assembly.assemble(folders.read_folder(path, layout), path.resolve().name)
+    else:
+        graph = assembly.assemble({"train": formats.read_file(path, layout)}, path.name)
+    pyarrow.default_memory_pool().release_unused()
+    return graph

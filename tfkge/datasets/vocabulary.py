@@ -1,14 +1,20 @@
 """The labels of a graph's entities and relations."""
 
 import dataclasses
-import difflib
 import functools
 import hashlib
+import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+
+import numpy as np
 
 from tfkge.datasets.triples import Ids
 from tfkge.errors import InputError
+
+ROLES = ("head", "relation", "tail")
+Labels = tuple[str, str, str]
+_NEAR_MATCHES = 3
 
 
 @dataclasses.dataclass(frozen=True, repr=False)
@@ -42,14 +48,35 @@ class Vocabulary:
         text = json.dumps([self.entities, self.relations])
         return int.from_bytes(hashlib.sha256(text.encode()).digest()[:7])
 
-    def entity_id(self, label: str) -> int:
-        return _look_up(label, self.entity_ids, "entity")
+    def entity_id(self, label: str, hint: bool = True) -> int:
+        """The error for an unknown label has near matches, if `hint`."""
+        return _look_up(label, self.entity_ids, "entity", hint)
 
-    def relation_id(self, label: str) -> int:
-        return _look_up(label, self.relation_ids, "relation")
+    def relation_id(self, label: str, hint: bool = True) -> int:
+        return _look_up(label, self.relation_ids, "relation", hint)
 
-    def labels(self, triples: Ids) -> list[tuple[str, str, str]]:
+    def ids(self, triples: Iterable[Sequence[str]]) -> Ids:
+        entity, relation = self.entity_id, self.relation_id
+        rows = [(entity(h), relation(r), entity(t)) for h, r, t in triples]
+        return np.array(rows, np.int32).reshape(-1, 3)
+
+    def labels(self, triples: Ids) -> list[Labels]:
         return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in triples]
+
+    def translate(self, triples: Ids, source: "Vocabulary") -> Ids:
+        """Triples of `source`'s ids, in these. A label that is not here becomes -1."""
+        if source == self:
+            return triples
+        entities = np.array([self.entity_ids.get(x, -1) for x in source.entities], np.int32)
+        relations = np.array([self.relation_ids.get(x, -1) for x in source.relations], np.int32)
+        return np.stack(list(map(np.take, (entities, relations, entities), triples.T)), axis=1)
+
+    def extended(self, other: "Vocabulary") -> "Vocabulary":
+        """These labels, and after them those that only `other` has."""
+        return Vocabulary(
+            list(dict.fromkeys([*self.entities, *other.entities])),
+            list(dict.fromkeys([*self.relations, *other.relations])),
+        )
 
     def difference(self, other: "Vocabulary") -> str:
         """Says in a few words how two unequal vocabularies differ."""
@@ -59,9 +86,20 @@ class Vocabulary:
         return "the labels are in another order"
 
 
-def _look_up(label: str, ids: dict[str, int], kind: str) -> int:
-    if label in ids:
-        return ids[label]
-    near = difflib.get_close_matches(str(label), ids)
-    hint = f" Did you mean {' or '.join(map(repr, near))}?" if near else ""
-    raise InputError(f"There is no {kind} {label!r}.{hint}")
+def _look_up(label: str, ids: dict[str, int], kind: str, hint: bool) -> int:
+    if label not in ids:
+        raise not_found(label, kind, ids.keys() if hint else ())
+    return ids[label]
+
+
+def not_found(label: str, kind: str, labels: Collection[str]) -> InputError:
+    """Suggests the labels that are spelled most alike, or else some that contain `label`."""
+    from rapidfuzz import fuzz, process
+
+    text = str(label).casefold()
+    alike = process.extract(
+        text, labels, scorer=fuzz.ratio, processor=str.casefold, score_cutoff=60
+    )
+    near = [match for match, *_ in alike] or (x for x in labels if text and text in x.casefold())
+    shown = " or ".join(map(repr, itertools.islice(near, _NEAR_MATCHES)))
+    return InputError(f"There is no {kind} {label!r}.{f' Did you mean {shown}?' if shown else ''}")

@@ -114,4 +114,5 @@ class ConE(GivensMaps):
 def _half_aperture(x: Tensor) -> Tensor:
     """`arcsin(0.1 (1 - |x|^2) / |x|)`, which is nearly a right angle close to the origin."""
     sq_norms = discs.sq_norms(x)
-    return ops.arcsin(ops.minimum(_APERTURE * (1 - sq_norms) / safe_sqrt(sq_norms), 0.999))
+    sine = ops.minimum(_APERTURE * (1 - sq_norms) / safe_sqrt(sq_norms), 0.999)
+    return ops.arctan2(sine, ops.sqrt(1 - sine * sine))  # LiteRT has no arcsin.

@@ -1,19 +1,23 @@
 """A scorer with its labels: the model that is trained, saved and asked."""
 
+import dataclasses
 import functools
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
+from tfkge.calibration import Calibration
 from tfkge.datasets import Vocabulary
 from tfkge.datasets.triples import NO_TRIPLES, Ids
-from tfkge.errors import InputError, require
+from tfkge.errors import InputError, require, require_finite
 from tfkge.layers import Scorer
 from tfkge.layers.speede import ParallelogramScorer
-from tfkge.models.answerer import Answerer
+from tfkge.models.answerer import Answerer, top_positions
 from tfkge.models.ranking_model import Batch, RankingModel
+from tfkge.ops.basics import TINY
 from tfkge.serialization import register
 
 #: Raise this, and add a migration, when saved files change their meaning. 2 changed `RowAdam`.
@@ -56,6 +60,8 @@ class LinkPredictor(RankingModel):
         self.vocabulary = vocabulary
         self.trained_on = trained_on
         self.held_out = held_out
+        #: Turns scores into probabilities. Recipes set it; `fit` discards it.
+        self.calibration: Calibration | None = None
         self.built = True
 
     def top_k(
@@ -66,18 +72,65 @@ class LinkPredictor(RankingModel):
         tail: str | None = None,
         k: int = 10,
         include_known: bool = False,
+        candidates: Iterable[str] | None = None,
     ) -> list[Prediction]:
-        """The best tails of `(head, relation, ?)` or heads of `(?, relation, tail)`, best first."""
-        given = [label for label in (head, tail) if label is not None]
+        """The best tails of `(head, relation, ?)` or heads of `(?, relation, tail)`, best first.
+
+        Args:
+            include_known: Keep the answers that are among the model's facts.
+            candidates: Choose among these entities only.
+        """
+        return self.top_k_many([(head, relation, tail)], k, include_known, candidates)[0]
+
+    def top_k_many(
+        self,
+        queries: Iterable[Sequence[Any]],
+        k: int = 10,
+        include_known: bool = False,
+        candidates: Iterable[str] | None = None,
+    ) -> list[list[Prediction]]:
+        """`top_k` for each `(head, relation, None)` or `(None, relation, tail)`."""
+        require(k > 0, "k", "positive", k)
+        ids = np.array([self._query_ids(*query) for query in queries], np.int32)
+        pool = None if candidates is None else np.unique(self._entity_ids(candidates))
+        return [self._labelled(*best) for best in self._answerer.best(ids, k, include_known, pool)]
+
+    def score(self, triples: Iterable[Sequence[str]]) -> np.ndarray:
+        """The score of each `(head, relation, tail)`, as `top_k` gives it for the tail."""
+        return self.score_ids(self.vocabulary.ids(triples))
+
+    def score_ids(self, triples: Ids) -> np.ndarray:
+        return self._answerer.scores(triples)
+
+    def embeddings(self, entities: Iterable[str] | None = None) -> np.ndarray:
+        """A row for each of `entities`, or for each of `vocabulary.entities`."""
+        table = self.scorer.entity.numpy()
+        return table if entities is None else table[self._entity_ids(entities)]
+
+    def neighbours(self, entity: str, k: int = 10) -> list[Prediction]:
+        """The other entities with the most alike embeddings. The score is their cosine."""
+        require(k > 0, "k", "positive", k)
+        own, table = self.vocabulary.entity_id(entity), require_finite(self.embeddings())
+        lengths = np.sqrt(np.maximum(np.einsum("nd,nd->n", table, table), TINY))
+        cosines = table @ table[own] / (lengths * lengths[own])
+        cosines[own] = -np.inf
+        best = top_positions(cosines, k)
+        return self._labelled(best, cosines[best])
+
+    def _query_ids(self, head: str | None, relation: str, tail: str | None) -> tuple[int, int]:
+        given = [label for label in (head, tail) if label not in (None, "")]
         if len(given) != 1:
             raise InputError("Give either `head` or `tail`.")
-        require(k > 0, "k", "positive", k)
-        direction = 0 if tail is None else self.scorer.num_relations
-        ids = [self.vocabulary.entity_id(given[0]), self.vocabulary.relation_id(relation)]
-        query = np.array([ids[0], ids[1] + direction], np.int32)
+        entity = self.vocabulary.entity_id(given[0])
+        direction = self.scorer.num_relations if head in (None, "") else 0
+        return entity, self.vocabulary.relation_id(relation) + direction
 
-        best, scores = self._answerer.best(query, k, include_known)
-        labels = (self.vocabulary.entities[i] for i in best)
+    def _entity_ids(self, labels: Iterable[str]) -> Ids:
+        require(not isinstance(labels, str), "entities", "a list of labels", labels)
+        return np.array([self.vocabulary.entity_id(label) for label in labels], np.int32)
+
+    def _labelled(self, entities: Ids, scores: np.ndarray) -> list[Prediction]:
+        labels = (self.vocabulary.entities[i] for i in entities)
         return list(map(Prediction, labels, scores.tolist()))
 
     def ranks(self, batch: Batch) -> np.ndarray:
@@ -88,9 +141,11 @@ class LinkPredictor(RankingModel):
         """For SpeedE and its relatives: whether the triple is inside its parallelogram."""
         if not isinstance(self.scorer, ParallelogramScorer):
             raise InputError(f"{type(self.scorer).__name__} has no parallelograms.")
-        entity, relation_id = self.vocabulary.entity_id, self.vocabulary.relation_id(relation)
-        ids = np.array([[entity(head)], [relation_id], [entity(tail)]], np.int32)
-        return bool(self.scorer.is_inside(*ids)[0])
+        return bool(self.scorer.is_inside(*self.vocabulary.ids([(head, relation, tail)]).T)[0])
+
+    def study(self, examples: Callable[[], Ids]) -> None:
+        super().study(examples)
+        self.calibration = None
 
     @functools.cached_property
     def _answerer(self) -> Answerer:
@@ -103,6 +158,7 @@ class LinkPredictor(RankingModel):
             "scorer": keras.saving.serialize_keras_object(self.scorer),
             "entities": list(self.vocabulary.entities),
             "relations": list(self.vocabulary.relations),
+            "calibration": self.calibration and dataclasses.asdict(self.calibration),
         }
 
     @classmethod
@@ -113,7 +169,11 @@ class LinkPredictor(RankingModel):
                 f"up to {FORMAT_VERSION}. Upgrade tfkge."
             )
         scorer = keras.saving.deserialize_keras_object(config["scorer"])
-        return cls(scorer, Vocabulary(config["entities"], config["relations"]), name=config["name"])
+        vocabulary = Vocabulary(config["entities"], config["relations"])
+        model = cls(scorer, vocabulary, name=config["name"])
+        if fields := keras.saving.deserialize_keras_object(config.get("calibration")):
+            model.calibration = Calibration.from_dict(fields)
+        return model
 
     def save_assets(self, dir_path: str) -> None:
         # Differences within sorted columns are small, and compress well.

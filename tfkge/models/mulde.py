@@ -98,6 +98,7 @@ class MulDE(RankingModel):
 
     def study(self, examples: Callable[[], Ids]) -> None:
         super().study(examples)
+        self.junior.calibration = None
         entities = self.scorer.num_entities
         if self.settings.keeps_candidates and not self.settings.pool_size(entities):
             heads, relations, _ = examples().T

@@ -1,5 +1,6 @@
 """A frozen description of a run, and the one function that carries it out."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from tfkge.recipes.defaults import default_distillation, default_recipe
@@ -8,13 +9,24 @@ from tfkge.settings import Distillation
 
 if TYPE_CHECKING:
     from tfkge.recipes.training import Run, train
+    from tfkge.recipes.updating import plan_update, refit, update
 
-__all__ = ["Distillation", "Recipe", "Run", "default_distillation", "default_recipe", "train"]
+__all__ = [
+    "Distillation",
+    "Recipe",
+    "Run",
+    "default_distillation",
+    "default_recipe",
+    "plan_update",
+    "refit",
+    "train",
+    "update",
+]
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'tfkge.recipes' has no attribute {name!r}")
-    from tfkge.recipes import training  # Describing a run must not load TensorFlow.
-
-    return getattr(training, name)
+    # Describing a run must not load TensorFlow.
+    home = "training" if name in ("Run", "train") else "updating"
+    return getattr(importlib.import_module(f"{__name__}.{home}"), name)

@@ -70,13 +70,20 @@ def default_distillation(
     """
     start = default_recipe(graph, scorer, dim, **changes)
     shared = {key: changes[key] for key in ("epochs", "seed") if key in changes}
+    return distillation_of(start, graph, num_teachers, **shared)
+
+
+def distillation_of(
+    start: Recipe, graph: KnowledgeGraph, num_teachers: int | None = None, **shared: Any
+) -> Recipe:
+    """Distils into the result of `start`. `shared` may give every run's `epochs` and `seed`."""
     names = () if num_teachers else TEACHERS
     # Labels are a sum over the teachers. Where queries have few answers, the Senior keeps it sharp.
     sparse = Distillation(100, alpha=0.1, temperature=max(1.0, (num_teachers or len(names)) / 2))
     is_dense = start.negatives.filtered
     settings = Distillation(100, alpha=0.5) if is_dense else sparse
     return start.replace(
-        epochs=changes.get("epochs", max(start.epochs // 2, _FEWEST_EPOCHS)),
+        epochs=shared.get("epochs", max(start.epochs // 2, _FEWEST_EPOCHS)),
         learning_rate=(0.4 if is_dense else 0.7) * start.learning_rate,
         validate_every=settings.refresh_every,
         distillation=settings,

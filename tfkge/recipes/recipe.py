@@ -4,12 +4,15 @@ import dataclasses
 import hashlib
 import json
 import math
+import os
 import re
+from pathlib import Path
 from typing import Any
 
 from tfkge.datasets import KnowledgeGraph
 from tfkge.defaults import scorer_name
-from tfkge.errors import require
+from tfkge.errors import InputError, require
+from tfkge.files import write_json
 from tfkge.settings import Distillation, Negatives
 
 #: Raise this when a fix changes what a recipe gives, so that no stale run is reused.
@@ -101,3 +104,13 @@ class Recipe:
             key: read(values[key]) for key, read in readers.items() if values.get(key) is not None
         }
         return cls(**values | nested)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_json(Path(path), self.to_dict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Recipe":
+        try:
+            return cls.from_dict(json.loads(Path(path).expanduser().read_bytes()))
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"{path} is not a recipe: {error}") from error

@@ -11,6 +11,7 @@ import keras
 import tensorflow as tf
 
 from tfkge import callbacks, distribution
+from tfkge.calibration import fit_calibration
 from tfkge.datasets import KnowledgeGraph
 from tfkge.errors import InputError, require
 from tfkge.files import write_json
@@ -50,6 +51,7 @@ def train(
     cache: str | os.PathLike[str] | None = None,
     strategy: str = "auto",
     progress: bool = False,
+    tensorboard: str | os.PathLike[str] | None = None,
     extra_callbacks: Sequence[keras.callbacks.Callback] = (),
 ) -> Run:
     """Trains the recipe's prerequisites, then the recipe, and returns its best epoch.
@@ -59,11 +61,13 @@ def train(
 
     Args:
         teachers: Trained teachers, for a distillation recipe that has none of its own.
-        start: A model to copy the first weights from, for a recipe that has no `start`.
+        start: A model to copy the first weights from, for a recipe that has no `start`. Its
+            calibration stays if there are too few validation triples for a new one.
         cache: A folder for checkpoints and finished runs. A run that is there is continued or
             reused.
         strategy: See `tfkge.distribution.strategy`.
         progress: Show progress bars on standard error.
+        tensorboard: A folder in which each run that trains gets TensorBoard logs.
         extra_callbacks: For this run, and not for its prerequisites.
     """
     sources = bool(teachers) + bool(recipe.teachers)
@@ -77,7 +81,8 @@ def train(
     require_memory(estimated_bytes(recipe, graph, [t.scorer.width for t in teachers]), recipe.label)
 
     def prerequisite(other: Recipe) -> LinkPredictor:
-        return train(other, graph, cache=cache, strategy=strategy, progress=progress).model
+        options: dict[str, Any] = {"cache": cache, "strategy": strategy, "progress": progress}
+        return train(other, graph, tensorboard=tensorboard, **options).model
 
     def fit(checkpoint: Path | None) -> Run:
         models = teachers or [prerequisite(teacher) for teacher in recipe.teachers]
@@ -86,7 +91,13 @@ def train(
             model = build_model(recipe, graph, models)
         if first:
             model.scorer.set_weights(first.scorer.get_weights())
-        return _fit(model, recipe, graph, run_id, checkpoint, progress, extra_callbacks)
+        hooks = list(extra_callbacks)
+        if tensorboard and distribution.is_chief(devices):
+            hooks.append(keras.callbacks.TensorBoard(Path(tensorboard, run_id), write_graph=False))
+        run = _fit(model, recipe, graph, run_id, checkpoint, progress, hooks)
+        if start and not run.model.calibration:
+            run.model.calibration = start.calibration
+        return run
 
     if cache is None:
         return fit(None)
@@ -149,13 +160,16 @@ def _fit(
         "seconds": round(best.seconds, 1),
         "best": best.best,
         "curve": best.curve,
+        "losses": best.losses,
     }
     return Run(_standalone(model, graph), record)
 
 
 def _standalone(model: Any, graph: KnowledgeGraph) -> LinkPredictor:
-    """The scorer without optimiser or teachers, which predicting does not need."""
-    return with_labels(model.scorer.copy(), graph)
+    """The scorer without optimiser or teachers, which predicting does not need; calibrated."""
+    alone = with_labels(model.scorer.copy(), graph)
+    alone.calibration = fit_calibration(alone.score_ids, graph)
+    return alone
 
 
 def _checkpoint_period(recipe: Recipe) -> int:

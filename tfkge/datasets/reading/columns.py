@@ -7,9 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tfkge.datasets.reading.grid import Grid
+from tfkge.datasets.vocabulary import ROLES
 from tfkge.settings import Layout
 
-ROLES = ("head", "relation", "tail")
 _SUFFIX = "(entity|node|id|name|label|type)?"
 _ROLE_NAMES = (
     re.compile(f"(head|subject|subj|source|src|from|start|entity1|node1){_SUFFIX}|h|s|e1"),

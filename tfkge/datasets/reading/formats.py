@@ -2,6 +2,7 @@
 
 import gzip
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,17 @@ def read_file(path: Path, layout: Layout, allow_missing: bool = False) -> Grid:
     """The file's rows in order, repeats included."""
     content, name = read_bytes(path), path.name.lower()
     return read_content(content, str(path), name.removesuffix(".gz"), layout, allow_missing)
+
+
+def read_columns(path: Path, roles: Sequence[str], encoding: str) -> list[list[str]]:
+    """The columns of a text file that has exactly these, such as a list of labels."""
+    text = decode(read_bytes(path), str(path), encoding)
+    grid = split_text(text, str(path), "tab" if len(roles) == 1 else None, roles)
+    filled = grid.filled()
+    if (beyond := filled[len(roles) :].any(axis=0)).any() or len(filled) < len(roles):
+        raise grid.error(f"expected {' and '.join(roles)} alone.", int(beyond.argmax()))
+    grid.keep(filled[0])
+    return [column.to_pylist() for column in grid.columns[: len(roles)]]
 
 
 def read_bytes(path: Path) -> bytes:

@@ -1,0 +1,132 @@
+"""What a practitioner gets: exports, probabilities and updates. Writes results/practice.csv."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import numpy as np
+from absl import app, flags
+from ai_edge_litert.interpreter import Interpreter
+
+import tfkge
+from measuring import RESULTS, seconds, write_csv
+from tfkge.datasets import KnowledgeGraph, Vocabulary
+from tfkge.evaluation import calibrate, measure
+from timed_training import Stopwatch
+
+FLAGS = flags.FLAGS
+flags.DEFINE_list("parts", "exports,updates,probabilities", "What to measure.")
+flags.DEFINE_string("codex", None, "CoDEx-S's folder, with its valid and test negatives.")
+flags.DEFINE_string("split", "test", "The triples to measure on.")
+flags.DEFINE_string("output", str(RESULTS / "practice.csv"), "The CSV.")
+
+NEW_SHARE = 0.05
+BINS = 10
+
+Figures = Iterator[tuple[str, str, float]]
+
+
+def trained(graph: KnowledgeGraph) -> tfkge.LinkPredictor:
+    return tfkge.recipes.train(tfkge.recipes.default_recipe(graph), graph).model
+
+
+def exports() -> Figures:
+    graph = tfkge.datasets.load("wn18rr")
+    with tempfile.TemporaryDirectory() as folder:
+        trained(graph).save(path := Path(folder, "m.keras"))
+        model = tfkge.load_model(path)
+        head, relation, _ = graph.vocabulary.labels(graph.test[:1])[0]
+        yield "Keras", "megabytes", path.stat().st_size / 1e6
+        yield "Keras", "mrr", measure(model, graph, FLAGS.split)["mrr"]
+        yield "Keras", "query_ms", median_ms(lambda: model.top_k(head=head, relation=relation))
+        for name, int8 in (("LiteRT float32", False), ("LiteRT int8", True)):
+            path = Path(folder, f"{name}.tflite")
+            tfkge.exporting.export_litert(model, path, int8=int8)
+            yield name, "megabytes", path.stat().st_size / 1e6
+            yield from ((name, *figure) for figure in on_device(path, graph))
+
+
+def on_device(path: Path, graph: KnowledgeGraph) -> Iterator[tuple[str, float]]:
+    """On one thread. An answer outside the first 1,000 counts as not found."""
+    runner = Interpreter(str(path), num_threads=1).get_signature_runner()
+    facts = set(graph.vocabulary.labels(graph.facts))
+
+    def ask(k: int, *query: str) -> list[str]:
+        head, relation, tail = (np.array([text.encode()]) for text in query)
+        answer = runner(head=head, relation=relation, tail=tail, k=np.array(k, np.int32))
+        return [label.decode() for label in answer["entities"][0]]
+
+    reciprocals = []
+    for triple in graph.vocabulary.labels(graph.split(FLAGS.split)):
+        head, relation, tail = triple
+        tails = [(head, relation, x) for x in ask(1000, head, relation, "")]
+        heads = [(x, relation, tail) for x in ask(1000, "", relation, tail)]
+        for found in (tails, heads):
+            rivals = [x for x in found if x == triple or x not in facts]
+            reciprocals.append(1 / (1 + rivals.index(triple)) if triple in rivals else 0)
+    yield "mrr", float(np.mean(reciprocals))
+    yield "query_ms", median_ms(lambda: ask(10, head, relation, ""))
+
+
+def median_ms(work: Callable[[], object]) -> float:
+    return 1e3 * float(np.median([seconds(work) for _ in range(200)]))
+
+
+def updates() -> Figures:
+    """Half of the new training triples are those of new entities, and half are random."""
+    graph = tfkge.datasets.load("fb15k-237")
+    random = np.random.RandomState(0)
+    is_old = random.rand(graph.num_entities) > NEW_SHARE / 4
+    labels = Vocabulary(
+        np.array(graph.vocabulary.entities)[is_old].tolist(), graph.vocabulary.relations
+    )
+    train = graph.train[random.rand(len(graph.train)) > NEW_SHARE / 2]
+    splits = (labels.translate(x, graph.vocabulary) for x in (train, graph.valid, graph.test))
+    train, valid, test = (x[(x >= 0).all(axis=1)] for x in splits)
+    old = trained(KnowledgeGraph(labels, train, valid, test))
+    yield "update", "new_share", 1 - len(train) / len(graph.train)
+    for name in ("retraining", "update"):
+        started, watch = time.perf_counter(), Stopwatch()
+        recipe, data, start = (
+            tfkge.recipes.plan_update(old, graph)
+            if name == "update"
+            else (tfkge.recipes.default_recipe(graph), graph, None)
+        )
+        model = tfkge.recipes.train(recipe, data, start=start, extra_callbacks=[watch]).model
+        yield name, "seconds", time.perf_counter() - started
+        yield name, "seconds_in_steps", float(np.median(watch.epochs[1:])) * len(watch.epochs)
+        yield name, "mrr", measure(model, graph, FLAGS.split)["mrr"]
+
+
+def probabilities() -> Figures:
+    """Half of CoDEx-S's labelled triples are true, as the default base rate assumes."""
+    graph = tfkge.datasets.load(FLAGS.codex)
+    model = trained(graph)
+    false = tfkge.datasets.read_rows(Path(FLAGS.codex, f"{FLAGS.split}_negatives.txt"))
+    scores = model.score([*graph.vocabulary.labels(graph.split(FLAGS.split)), *false])
+    is_true = np.arange(len(scores)) < len(scores) - len(false)
+    for name in ("drawn false triples", "verified false triples"):
+        if name.startswith("verified"):
+            calibrate(model, graph, Path(FLAGS.codex, "valid_negatives.txt"))
+        assert model.calibration
+        chances = model.calibration.probabilities(scores)
+        gaps = np.bincount((chances * BINS).astype(int), chances - is_true)
+        yield name, "calibration_error", np.abs(gaps).sum() / len(scores)
+        yield name, "brier", np.mean((chances - is_true) ** 2)
+        yield name, "accuracy", np.mean((chances > 0.5) == is_true)
+
+
+def main(_: list[str]) -> None:
+    if "probabilities" in FLAGS.parts and not FLAGS.codex:
+        raise app.UsageError("The part `probabilities` needs --codex.")
+    parts = {part.__name__: part for part in (exports, updates, probabilities)}
+    rows = []
+    for part in FLAGS.parts:
+        for case, quantity, value in parts[part]():
+            rows.append({"part": part, "case": case, "quantity": quantity, "value": float(value)})
+            write_csv(Path(FLAGS.output), rows)
+
+
+if __name__ == "__main__":
+    app.run(main)

@@ -1,0 +1,137 @@
+"""`tfkge predict`, `score`, `neighbours` and `embedding`."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from absl import flags
+
+import tfkge
+from tfkge.cli.command import Command, Flags, given, given_fields, load_model, log, row_layout_flags
+from tfkge.cli.outputs import show_table, table_flags, table_output
+from tfkge.datasets import Names, read_rows
+from tfkge.datasets.vocabulary import ROLES
+from tfkge.errors import InputError, require
+from tfkge.settings import DEFAULT_BASE_RATE, Layout
+from tfkge.tables import Row
+
+_ANSWER_COLUMNS = ("entity", "name", "score", "probability")
+
+
+def names_flag(values: Flags) -> None:
+    flags.DEFINE_string("names", None, "A file of labels and readable names.", values)
+
+
+def read_names(values: Flags, model: "tfkge.LinkPredictor") -> Names | None:
+    encoding = given(values, ["encoding"])
+    return Names.read(values.names, model.vocabulary, **encoding) if values.names else None
+
+
+def _top_flag(values: Flags) -> None:
+    flags.DEFINE_integer("top", 10, "How many entities.", lower_bound=1, flag_values=values)
+
+
+def _base_rate_flag(values: Flags) -> None:
+    meaning = "The share of true triples that the probabilities assume."
+    flags.DEFINE_float("base_rate", DEFAULT_BASE_RATE, meaning, flag_values=values)
+
+
+def _query_flags(values: Flags) -> None:
+    flags.DEFINE_string("head", None, "Predict this entity's tails.", values)
+    flags.DEFINE_string("relation", None, "The query's relation.", values)
+    flags.DEFINE_string("tail", None, "Predict this entity's heads.", values)
+    flags.DEFINE_string("queries", None, "A file of triples with one end empty or ?.", values)
+    flags.DEFINE_bool("include_known", False, "Keep the answers that are known facts.", values)
+    flags.DEFINE_list("candidates", None, "Choose among these entities.", values)
+    flags.DEFINE_string("candidates_file", None, "Or among these, one on each line.", values)
+
+
+def _predict(values: Flags, model_path: str) -> None:
+    output, asked = table_output(values), given(values, [*ROLES, "queries"])
+    if set(asked) not in ({"queries"}, {"head", "relation"}, {"relation", "tail"}):
+        raise InputError("Give --relation and either --head or --tail; or give --queries.")
+    layout = given_fields(values, Layout)
+    queries = read_rows(values.queries or [[asked.get(role) for role in ROLES]], **layout)
+    choices = {"k": values.top, "include_known": values.include_known}
+    rows = _table(values, model_path, "predict", queries, candidates=_candidates(values), **choices)
+    if values.queries:
+        _show(values, rows, output)
+    elif not rows[0]["problem"]:
+        answers = [{key: row.get(key) for key in _ANSWER_COLUMNS} for row in rows]
+        show_table(values, answers, output)
+    elif rows[0]["problem"] == tfkge.prediction.ALL_KNOWN:
+        log(rows[0]["problem"])
+        show_table(values, [], output)
+    else:
+        raise InputError(rows[0]["problem"])
+
+
+def _candidates(values: Flags) -> list[str] | None:
+    if not values.candidates_file:
+        return values.candidates
+    from tfkge.datasets.reading.formats import read_columns
+
+    path = Path(values.candidates_file).expanduser()
+    return [
+        *(values.candidates or ()),
+        *read_columns(path, ["label"], values.encoding or "utf-8")[0],
+    ]
+
+
+def _score(values: Flags, model_path: str, file: str) -> None:
+    output = table_output(values)
+    triples = read_rows(file, **given_fields(values, Layout))
+    _show(values, _table(values, model_path, "score", triples), output)
+
+
+def _table(values: Flags, model_path: str, work: str, rows: Any, **options: Any) -> list[Row]:
+    """The result of `tfkge.prediction`'s function of that name. Says what probabilities assume."""
+    require(0 < values.base_rate < 1, "--base_rate", "between 0 and 1", values.base_rate)
+    model = load_model(model_path)
+    options |= {"names": read_names(values, model), "base_rate": values.base_rate}
+    table = getattr(tfkge.prediction, work)(model, rows, **options)
+    if any(row["score"] is not None for row in table):
+        absent = "The model has no probabilities. `tfkge calibrate` fits them."
+        log(model.calibration.assumption(values.base_rate) if model.calibration else absent)
+    return table
+
+
+def _show(values: Flags, rows: Sequence[Row], output: Path | None) -> None:
+    problems = [row["problem"] for row in rows if row["problem"]]
+    if len(problems) == len(rows) and set(problems) != {tfkge.prediction.ALL_KNOWN}:
+        raise InputError(f"No row can be answered. The first: {problems[0]}")
+    if problems:
+        log(f"{len(problems):,} rows have a problem in place of a result. The first: {problems[0]}")
+    show_table(values, rows, output)
+
+
+def _neighbours(values: Flags, model_path: str, entity: str) -> None:
+    model = load_model(model_path)
+    names = read_names(values, model)
+    found = model.neighbours(names.label(entity) if names else entity, values.top)
+    rows = [
+        {"entity": x, "name": names[x] if names else None, "score": score} for x, score in found
+    ]
+    show_table(values, rows)
+
+
+def _embedding(values: Flags, model_path: str, entity: str) -> None:
+    model = load_model(model_path)
+    names = read_names(values, model)
+    numbers = model.embeddings([names.label(entity) if names else entity])[0].tolist()
+    print(json.dumps(numbers) if values.json else "\t".join(f"{x:.9g}" for x in numbers))
+
+
+_TABLE_FLAGS = [names_flag, _base_rate_flag, table_flags, row_layout_flags]
+PREDICT = Command(
+    "predict MODEL",
+    "The best tails or heads of a query, or of a file of them.",
+    _predict,
+    [_query_flags, _top_flag, *_TABLE_FLAGS],
+)
+SCORE = Command("score MODEL FILE", "A score and a probability for each row.", _score, _TABLE_FLAGS)
+NEIGHBOURS = Command(
+    "neighbours MODEL ENTITY", "The entities most like one.", _neighbours, [_top_flag, names_flag]
+)
+EMBEDDING = Command("embedding MODEL ENTITY", "An entity's vector.", _embedding, [names_flag])

@@ -1,0 +1,81 @@
+"""One function for each format. Each writes atomically, and replaces nothing unasked."""
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+
+from tfkge.errors import require_finite
+from tfkge.exporting.programs import DeviceProgram, ServerProgram
+from tfkge.files import check_export, replacing
+from tfkge.models import LinkPredictor
+from tfkge.tables import as_text
+
+Location = str | os.PathLike[str]
+
+
+def export_savedmodel(
+    model: LinkPredictor, path: Location, *, leave_out_known: bool = False, overwrite: bool = False
+) -> None:
+    """A folder whose signature `top_k` answers a batch of queries of labels.
+
+    Args:
+        leave_out_known: Store the model's facts, and leave them out of the answers.
+    """
+    path = _checked(model, path, "savedmodel", overwrite)
+    program = ServerProgram(model, leave_out_known)
+    signatures = dict.fromkeys(("serving_default", "top_k"), program.signature())
+    with replacing(path) as draft:
+        tf.saved_model.save(program, str(draft), signatures)
+
+
+def export_litert(
+    model: LinkPredictor,
+    path: Location,
+    *,
+    int8: bool = False,
+    leave_out_known: bool = False,
+    overwrite: bool = False,
+) -> None:
+    """A .tflite file, of built-in ops only, that answers one query of labels.
+
+    Args:
+        int8: Store each entity's numbers in a byte each.
+    """
+    path = _checked(model, path, "litert", overwrite)
+    program = DeviceProgram(model, leave_out_known, int8)
+    with tempfile.TemporaryDirectory() as folder, replacing(path) as draft:
+        tf.saved_model.save(program, folder, program.signature())
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS]
+        draft.write_bytes(converter.convert())
+
+
+def export_tsv(
+    model: LinkPredictor,
+    path: Location,
+    *,
+    names: Mapping[str, str] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """A folder with vectors.tsv and metadata.tsv, which have a row for each entity."""
+    path = _checked(model, path, "tsv", overwrite)
+    labels = model.vocabulary.entities
+    # The Projector expects a header only above two or more columns.
+    rows = [("label", "name"), *((x, names.get(x, x)) for x in labels)] if names else zip(labels)
+    lines = ("\t".join(as_text(re.sub(r"[\t\r\n]", " ", cell)) for cell in row) for row in rows)
+    with replacing(path) as draft:
+        draft.mkdir()
+        np.savetxt(draft / "vectors.tsv", model.embeddings(), "%.9g", "\t")
+        (draft / "metadata.tsv").write_text("\n".join([*lines, ""]), "utf-8", newline="\n")
+
+
+def _checked(model: LinkPredictor, path: Location, kind: str, overwrite: bool) -> Path:
+    check_export(path := Path(path).expanduser(), kind, overwrite)
+    for weights in (model.embeddings(), *model.scorer.get_weights()):
+        require_finite(weights)
+    return path

@@ -1,0 +1,112 @@
+"""Keeps a trained model current: on a graph that has grown, or on its held-out facts too."""
+
+import math
+from typing import Any
+
+import keras
+import numpy as np
+
+from tfkge import defaults
+from tfkge.datasets import KnowledgeGraph
+from tfkge.datasets.growing import grown_graph
+from tfkge.datasets.triples import Ids, distinct, with_reciprocals
+from tfkge.errors import InputError
+from tfkge.layers import Scorer
+from tfkge.models import LinkPredictor
+from tfkge.recipes.defaults import default_recipe
+from tfkge.recipes.recipe import Recipe
+from tfkge.recipes.training import Run, train
+from tfkge.serialization import constructor_config
+
+_LEAST_SHARE_OF_EPOCHS = 0.15
+
+
+def refit(run: Run, graph: KnowledgeGraph, **options: Any) -> LinkPredictor:
+    """Trains a measured run's recipe again, on all of the graph's facts.
+
+    Nothing is left to validate on, so it takes the run's best number of epochs and its calibration.
+
+    Args:
+        **options: The keywords that `train` was given.
+    """
+    recipe = Recipe.from_dict(run.record["recipe"])
+    if best := run.record["best"]:
+        recipe = recipe.replace(epochs=best["epoch"])
+    model = train(recipe, graph.unsplit(), **options).model
+    model.calibration = run.model.calibration
+    return model
+
+
+def update(model: LinkPredictor, graph: KnowledgeGraph, **changes: Any) -> Run:
+    """Continues a copy of `model` on its own facts and on `graph`'s, which may have new labels.
+
+    Args:
+        **changes: Fields of the `Recipe`. For the keywords of `train`, see `plan_update`.
+    """
+    recipe, grown, start = plan_update(model, graph, **changes)
+    return train(recipe, grown, start=start)
+
+
+def plan_update(
+    model: LinkPredictor, graph: KnowledgeGraph, **changes: Any
+) -> tuple[Recipe, KnowledgeGraph, LinkPredictor]:
+    """The recipe, the joined graph and the `start` that `update` gives to `train`."""
+    old = model.scorer
+    old.entity  # noqa: B018  An ensemble refuses here.
+    grown = grown_graph(model.vocabulary, model.trained_on, model.held_out, graph)
+    if len(grown.facts) == len(distinct(np.concatenate([model.trained_on, model.held_out]))):
+        raise InputError(f"{graph.name} has no fact that the model lacks.")
+    name = keras.saving.get_registered_name(type(old)).removeprefix("tfkge>")
+    options = constructor_config(old, Scorer)
+    usual = default_recipe(grown, defaults.scorer_name(name), old.dim, **changes)
+    fresh = 1 - len(model.trained_on) / len(grown.train)
+    share = min(max(3 * fresh, _LEAST_SHARE_OF_EPOCHS), 1)
+    epochs = changes.get("epochs", math.ceil(share * usual.epochs))
+    recipe = usual.replace(
+        scorer_options=usual.scorer_options | options,
+        epochs=epochs,
+        validate_every=changes.get("validate_every", min(epochs, usual.validate_every)),
+        start=None,
+    )
+    keras.utils.set_random_seed(recipe.seed)
+    start = LinkPredictor(_grown_scorer(old, grown), grown.vocabulary)
+    start.calibration = model.calibration
+    return recipe, grown, start
+
+
+def _grown_scorer(old: Scorer, graph: KnowledgeGraph) -> Scorer:
+    """Has `old`'s weights in the rows of its labels."""
+    sizes = {"num_entities": graph.num_entities, "num_relations": graph.num_relations}
+    new = type(old).from_config(old.get_config() | sizes)
+    new.build(None)
+    forward = np.arange(old.num_relations)
+    relation_rows = np.concatenate([forward, forward + new.num_relations])
+    per_entity = [id(weight) for weight in (new.entity, new.head_bias, new.tail_bias)]
+    for weight, learned in zip(new.weights, old.get_weights(), strict=True):
+        values = weight.numpy()
+        if values.shape == learned.shape:
+            values = learned
+        elif len(values) == 2 * new.num_relations and id(weight) not in per_entity:
+            values[relation_rows] = learned
+        else:
+            values[: len(learned)] = learned
+            values[len(learned) :] = _like_their_peers(learned, graph)
+        weight.assign(values)
+    return new
+
+
+def _like_their_peers(learned: np.ndarray, graph: KnowledgeGraph) -> np.ndarray:
+    """For each new entity, the mean row of the old ones that give the same kinds of answer."""
+    examples = with_reciprocals(graph.train, graph.num_relations)
+    is_old = examples[:, 2] < len(learned)
+    old, new = examples[is_old], examples[~is_old]
+    by_relation = _means(old[:, 1], learned[old[:, 2]], 2 * graph.num_relations)
+    return _means(
+        new[:, 2] - len(learned), by_relation[new[:, 1]], graph.num_entities - len(learned)
+    )
+
+
+def _means(groups: Ids, rows: np.ndarray, count: int) -> np.ndarray:
+    totals = np.zeros((count, *rows.shape[1:]), np.float32)
+    np.add.at(totals, groups, rows)
+    return (totals.T / np.maximum(np.bincount(groups, minlength=count), 1)).T
