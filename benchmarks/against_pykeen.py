@@ -24,20 +24,21 @@ VALIDATION_TRIPLES = 200
 
 
 class Rival(NamedTuple):
-    """PyKEEN's settings; its rate was the best of up to three on WN18RR and FB15k-237."""
+    """PyKEEN's settings. Each side's rate was the best of up to three in such short runs."""
 
     model: str
     loss: str
     loss_options: Row
     learning_rate: float
+    our_rate: float
 
 
 RIVALS = {
-    "RotH": Rival("MuRE", "NSSALoss", {"margin": 0}, 0.03),
-    "TransEL1": Rival("TransE", "NSSALoss", {"margin": 3}, 0.01),
-    "DistMult": Rival("DistMult", "CrossEntropyLoss", {}, 0.01),
-    "ComplEx": Rival("ComplEx", "CrossEntropyLoss", {}, 0.01),
-    "RotatE": Rival("RotatE", "NSSALoss", {"margin": 3}, 0.1),
+    "RotH": Rival("MuRE", "NSSALoss", {"margin": 0}, 0.03, 0.02),
+    "TransEL1": Rival("TransE", "NSSALoss", {"margin": 3}, 0.01, 0.01),
+    "DistMult": Rival("DistMult", "CrossEntropyLoss", {}, 0.01, 0.03),
+    "ComplEx": Rival("ComplEx", "CrossEntropyLoss", {}, 0.01, 0.03),
+    "RotatE": Rival("RotatE", "NSSALoss", {"margin": 3}, 0.1, 0.02),
 }
 
 FLAGS = flags.FLAGS

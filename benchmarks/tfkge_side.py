@@ -16,7 +16,7 @@ def main(job: Row) -> Row:
     recipe = tfkge.recipes.default_recipe(graph, job["scorer"], job["dim"]).replace(
         validate_every=1, validation_triples=job["sample"], patience=None
     )
-    recipe = recipe.replace(learning_rate=max(recipe.learning_rate, job["learning_rate"]))
+    recipe = recipe.replace(learning_rate=job["our_rate"])
     if not job["shared"]:
         recipe = recipe.replace(negatives=tfkge.Negatives(job["negatives"], shared=False))
     for attempt in range(ATTEMPTS):

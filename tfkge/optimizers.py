@@ -35,6 +35,8 @@ class RowAdam(keras.optimizers.Optimizer):
         self.beta_2 = beta_2
         self.epsilon = epsilon
         self._period = math.ceil(_LARGEST_LOG_GROWTH / -math.log(beta_2))
+        #: Optional, and not saved: for each variable, a factor on each row's rate.
+        self.row_rates: tuple[np.ndarray, ...] = ()
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"beta_2": self.beta_2, "epsilon": self.epsilon}
@@ -66,6 +68,9 @@ class RowAdam(keras.optimizers.Optimizer):
 
         tf.cond(done % self._period == 0, scale_back, lambda: None)
         rate = tf.cast(learning_rate, gradient.dtype) * tf.sqrt(1 - decay(done + 1))
+        if self.row_rates:
+            factors = self.row_rates[index]
+            rate *= factors if ids is None or len(factors) == 1 else tf.gather(factors, ids)
         growth = tf.math.rsqrt(decay(done % self._period + 1))
         gradient *= growth
         add(moment, (1 - self.beta_2) * gradient * gradient)

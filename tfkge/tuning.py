@@ -48,7 +48,9 @@ class RecipeHyperModel(keras_tuner.HyperModel):
             for value in values:
                 with_values(recipe, {name: value})  # A mistake is named before any training.
         self._passing = None if cache else tempfile.TemporaryDirectory()
-        self._options = options | {"cache": self._passing.name if self._passing else cache}
+        self._options: dict[str, Any] = options | {
+            "cache": self._passing.name if self._passing else cache
+        }
 
     def recipe(self, hp: keras_tuner.HyperParameters) -> Recipe:
         values = {
@@ -154,4 +156,6 @@ def _oracle(hypermodel: RecipeHyperModel, method: str, trials: int | None, seed:
     options["max_trials"] = trials or _DEFAULT_TRIALS
     if method == "random":
         return oracles.RandomSearchOracle(**options)
-    return oracles.BayesianOptimizationOracle(num_initial_points=len(hypermodel.space) + 1, **options)
+    return oracles.BayesianOptimizationOracle(
+        num_initial_points=len(hypermodel.space) + 1, **options
+    )

@@ -62,7 +62,7 @@ def _one_model(models: str, weights: list[str] | None) -> "tfkge.LinkPredictor":
     if len(paths) == 1 and not weights:
         return load_model(models)
     try:
-        shares = weights and list(map(float, weights))
+        shares = list(map(float, weights or ()))
     except ValueError as error:
         raise InputError(f"--weights must be numbers. Received: {weights}") from error
     return tfkge.ensemble(list(map(load_model, paths)), shares or None)

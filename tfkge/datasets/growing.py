@@ -15,7 +15,8 @@ def grown_graph(
     `graph` may be the whole of the new graph, or only the additions.
     """
     joined = vocabulary.extended(graph.vocabulary)
-    old = KnowledgeGraph(joined, trained_on, *_valid_and_test(held_out, vocabulary))
+    valid, test = _valid_and_test(held_out, vocabulary)
+    old = KnowledgeGraph(joined, trained_on, valid, test)
     splits = {}
     for split in SPLITS:
         triples = joined.translate(graph.split(split), graph.vocabulary)

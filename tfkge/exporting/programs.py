@@ -25,7 +25,9 @@ class _Program(tf.Module):
     def __init__(self, model: LinkPredictor, leave_out_known: bool) -> None:
         super().__init__()
         vocabulary, scorer = model.vocabulary, model.scorer
-        self._scorer = lambda: scorer  # Hidden from tracking, which would save its layers' code too.
+        self._scorer = lambda: (
+            scorer
+        )  # Hidden from tracking, which would save its layers' code too.
         self._weights = [weight.value for weight in scorer.variables]
         self._entities = tf.constant([*vocabulary.entities, ""])
         self._relations = tf.constant([*vocabulary.relations, ""])

@@ -33,8 +33,11 @@ class HyperbolicScorer(Scorer):
 
     def build(self, input_shape: Any = None) -> None:
         super().build(input_shape)
-        shape = (2 * self.num_relations if self.curvature_per_relation else 1, 1)
-        self.raw_curvature = self.add_weight(name="raw_curvature", shape=shape, initializer="ones")
+        self.raw_curvature = (
+            self.add_relation_weight("raw_curvature", 1, "ones")
+            if self.curvature_per_relation
+            else self.add_weight(name="raw_curvature", shape=(1, 1), initializer="ones")
+        )
 
     @property
     def curvature(self) -> Tensor:

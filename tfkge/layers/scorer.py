@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import keras
 from keras import ops
@@ -58,6 +58,7 @@ class Scorer(ConfiguredLayer):
         self.num_entities = num_entities
         self.num_relations = num_relations
         self.dim = dim
+        self._relation_weights: set[str] = set()
 
     @property
     def width(self) -> int:
@@ -81,7 +82,14 @@ class Scorer(ConfiguredLayer):
     ) -> keras.Variable:
         """A row for each relation and each reciprocal; by default, like an entity's."""
         shape = (2 * self.num_relations, width or self.width)
+        self._relation_weights.add(name)
         return self.add_weight(name=name, shape=shape, initializer=initializer or self._normal())
+
+    def rows_are(self, weight: keras.Variable) -> Literal["relations", "entities"] | None:
+        """What a weight has a row for; None if it is shared."""
+        if weight.name in self._relation_weights:
+            return "relations"
+        return "entities" if weight.name in ("entity", *self.bias_names) else None
 
     def query(self, heads: Tensor, relations: Tensor) -> Any:
         """All that does not depend on the tail, from `[B, d]` embeddings and `[B]` relation ids.

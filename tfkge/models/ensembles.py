@@ -53,7 +53,7 @@ class Ensemble(Scorer):
                 member.build(None)
 
     @property
-    def entity(self) -> Tensor:  # type: ignore[override]
+    def entity(self) -> Tensor:
         raise InputError("An ensemble has no embeddings of its own. Use one of its models.")
 
     def prepare(self, heads: Tensor, relations: Tensor, training: bool = False) -> Any:

@@ -14,6 +14,9 @@ from tfkge.models import LinkPredictor, MulDE
 from tfkge.optimizers import HoldThenDecay, RowAdam
 from tfkge.recipes.recipe import Recipe
 
+#: Once a third of the facts are new, an update is a full training.
+EFFORT_PER_NEW_SHARE = 3
+
 
 def build_model(
     recipe: Recipe, graph: KnowledgeGraph, teachers: Sequence[LinkPredictor] = ()
@@ -35,6 +38,32 @@ def build_model(
         seed=recipe.seed,
     )
     return model
+
+
+def start_from(model: Any, start: LinkPredictor, recipe: Recipe, graph: KnowledgeGraph) -> None:
+    """Copies the weights. At a `settled_rate`, a row moves by how many of its facts are new."""
+    scorer, least = model.scorer, recipe.settled_rate
+    scorer.set_weights(start.scorer.get_weights())
+    if least is None:
+        return
+    is_new = ~graph.contains(start.trained_on, graph.train)
+
+    def new_share(ids: np.ndarray, count: int) -> np.ndarray:
+        new, every = (np.bincount(x.ravel(), minlength=count) for x in (ids[is_new], ids))
+        return new / np.maximum(every, 1)
+
+    shares = {
+        "entities": new_share(graph.train[:, ::2], graph.num_entities),
+        "relations": np.tile(new_share(graph.train[:, 1], graph.num_relations), 2),
+        None: is_new.mean(keepdims=True),
+    }
+    rates = {
+        key: np.clip(EFFORT_PER_NEW_SHARE * x, least, 1, dtype="f") for key, x in shares.items()
+    }
+    model.optimizer.row_rates = tuple(
+        rates[scorer.rows_are(weight)].reshape(-1, *[1] * (weight.ndim - 1))
+        for weight in model.trainable_weights
+    )
 
 
 def with_labels(scorer: layers.Scorer, graph: KnowledgeGraph) -> LinkPredictor:

@@ -32,6 +32,7 @@ class Recipe:
         teachers: The runs that make its teachers.
         start: The run whose weights it starts from, rather than from random ones.
         validation_triples: Validate on a fixed sample of this size; None takes all.
+        settled_rate: With a `start` model: the share of the rate for a row with no new fact.
     """
 
     scorer: str
@@ -50,6 +51,7 @@ class Recipe:
     teachers: tuple["Recipe", ...] = ()
     start: "Recipe | None" = None
     validation_triples: int | None = None
+    settled_rate: float | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scorer", scorer_name(self.scorer))

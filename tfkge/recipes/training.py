@@ -19,7 +19,7 @@ from tfkge.machine import require_memory
 from tfkge.models import LinkPredictor
 from tfkge.models.storage import load_model
 from tfkge.recipes import provenance
-from tfkge.recipes.building import build_model, with_labels
+from tfkge.recipes.building import build_model, start_from, with_labels
 from tfkge.recipes.cache import opened
 from tfkge.recipes.cost import estimated_bytes
 from tfkge.recipes.recipe import METHOD_VERSION, Recipe
@@ -90,7 +90,7 @@ def train(
         with devices.scope():
             model = build_model(recipe, graph, models)
         if first:
-            model.scorer.set_weights(first.scorer.get_weights())
+            start_from(model, first, recipe, graph)
         hooks = list(extra_callbacks)
         if tensorboard and distribution.is_chief(devices):
             hooks.append(keras.callbacks.TensorBoard(Path(tensorboard, run_id), write_graph=False))

@@ -1,6 +1,5 @@
 """Keeps a trained model current: on a graph that has grown, or on its held-out facts too."""
 
-import math
 from typing import Any
 
 import keras
@@ -13,12 +12,15 @@ from tfkge.datasets.triples import Ids, distinct, with_reciprocals
 from tfkge.errors import InputError
 from tfkge.layers import Scorer
 from tfkge.models import LinkPredictor
+from tfkge.recipes.building import EFFORT_PER_NEW_SHARE
 from tfkge.recipes.defaults import default_recipe
 from tfkge.recipes.recipe import Recipe
 from tfkge.recipes.training import Run, train
 from tfkge.serialization import constructor_config
 
 _LEAST_SHARE_OF_EPOCHS = 0.15
+_SETTLED_RATE = 0.1
+_GLANCE = 500
 
 
 def refit(run: Run, graph: KnowledgeGraph, **options: Any) -> LinkPredictor:
@@ -60,16 +62,19 @@ def plan_update(
     options = constructor_config(old, Scorer)
     usual = default_recipe(grown, defaults.scorer_name(name), old.dim, **changes)
     fresh = 1 - len(model.trained_on) / len(grown.train)
-    share = min(max(3 * fresh, _LEAST_SHARE_OF_EPOCHS), 1)
-    epochs = changes.get("epochs", math.ceil(share * usual.epochs))
+    share = min(max(EFFORT_PER_NEW_SHARE * fresh, _LEAST_SHARE_OF_EPOCHS), 1)
+    epochs = changes.get("epochs", round(share * usual.epochs))
     recipe = usual.replace(
         scorer_options=usual.scorer_options | options,
         epochs=epochs,
         validate_every=changes.get("validate_every", min(epochs, usual.validate_every)),
         start=None,
+        settled_rate=_SETTLED_RATE,
     )
+    if recipe.validate_every == epochs:  # There is no epoch to choose, so a glance will do.
+        recipe = recipe.replace(validation_triples=_GLANCE)
     keras.utils.set_random_seed(recipe.seed)
-    start = LinkPredictor(_grown_scorer(old, grown), grown.vocabulary)
+    start = LinkPredictor(_grown_scorer(old, grown), grown.vocabulary, model.trained_on)
     start.calibration = model.calibration
     return recipe, grown, start
 
@@ -81,16 +86,16 @@ def _grown_scorer(old: Scorer, graph: KnowledgeGraph) -> Scorer:
     new.build(None)
     forward = np.arange(old.num_relations)
     relation_rows = np.concatenate([forward, forward + new.num_relations])
-    per_entity = [id(weight) for weight in (new.entity, new.head_bias, new.tail_bias)]
     for weight, learned in zip(new.weights, old.get_weights(), strict=True):
         values = weight.numpy()
-        if values.shape == learned.shape:
-            values = learned
-        elif len(values) == 2 * new.num_relations and id(weight) not in per_entity:
+        if new.rows_are(weight) == "relations":
             values[relation_rows] = learned
+        elif new.rows_are(weight) == "entities":
+            values = np.concatenate([learned, _like_their_peers(learned, graph)])
+        elif values.shape == learned.shape:
+            values = learned
         else:
-            values[: len(learned)] = learned
-            values[len(learned) :] = _like_their_peers(learned, graph)
+            raise InputError(f"Cannot tell which labels the rows of {weight.path} belong to.")
         weight.assign(values)
     return new
 
