@@ -70,7 +70,8 @@ def fit_calibration(
 
 def _drawn_false(true: Ids, graph: KnowledgeGraph) -> Ids:
     """Each with one end from a training triple of the same relation: uniform ones are too easy."""
-    pool = graph.train[np.argsort(graph.train[:, 1], kind="stable")]
+    pool = graph.split("train", sample=10**6)
+    pool = pool[np.argsort(pool[:, 1], kind="stable")]
     edges = np.searchsorted(pool[:, 1], np.arange(graph.num_relations + 1))
     false = np.tile(true[np.diff(edges)[true[:, 1]] > 0], (_DRAWS, 1))
     random = np.random.RandomState(0)

@@ -102,7 +102,9 @@ class KnowledgeGraph:
     def contains(self, collection: Ids, triples: Ids) -> np.ndarray:
         """For each of `triples`, whether it is in `collection`. Both have this graph's ids."""
         sizes = (self.num_entities, self.num_relations)
-        return np.isin(keys(triples, sizes), keys(collection, sizes))
+        (ordered := keys(collection, sizes)).sort()
+        wanted = keys(triples, sizes)
+        return np.searchsorted(ordered, wanted, "right") > np.searchsorted(ordered, wanted)
 
     def warnings(self) -> list[str]:
         """What a reader of this graph's metrics should know."""

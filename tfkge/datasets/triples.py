@@ -13,7 +13,10 @@ NO_TRIPLES = np.zeros((0, 3), np.int32)
 def keys(triples: Ids, sizes: tuple[int, int]) -> Ids:
     """One integer for each triple, in the same order. `sizes` counts entities and relations."""
     entities, relations = sizes
-    return np.ravel_multi_index(tuple(triples.T), (entities, relations, entities))
+    combined = triples[:, 0].astype(np.int64) * relations + triples[:, 1].astype(np.int64)
+    combined *= entities
+    combined += triples[:, 2].astype(np.int64)
+    return combined
 
 
 def distinct(triples: Ids) -> Ids:

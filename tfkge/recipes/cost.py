@@ -13,8 +13,8 @@ _PER_SHARED_PAIR = 8e-9
 _PER_LISTED_PAIR = 6e-8
 _PER_MINED_PAIR = 3e-9
 
-_RUNTIME_BYTES = 1e9
-_BYTES_PER_TRIPLE = 150
+_RUNTIME_BYTES = 1.3e9
+_BYTES_PER_TRIPLE = 130
 _BYTES_PER_LABEL = 200
 _BYTES_PER_PAIR = 40
 # The weights, their moments, the best epoch's, a checkpoint's, and the finished model's.

@@ -22,8 +22,8 @@ _SPREADSHEET_SUFFIXES = (".xlsx", ".xls", ".ods")
 
 def read_file(path: Path, layout: Layout, allow_missing: bool = False) -> Grid:
     """The file's rows in order, repeats included."""
-    content, name = read_bytes(path), path.name.lower()
-    return read_content(content, str(path), name.removesuffix(".gz"), layout, allow_missing)
+    name = path.name.lower().removesuffix(".gz")
+    return read_content(read_bytes(path), str(path), name, layout, allow_missing)
 
 
 def read_columns(path: Path, roles: Sequence[str], encoding: str) -> list[list[str]]:
@@ -55,7 +55,10 @@ def read_content(
     if name.endswith(".parquet"):
         grid = _read_parquet(content, source)
     else:
-        grid = split_text(decode(content, source, layout.encoding), source, layout.delimiter)
+        text = decode(content, source, layout.encoding)
+        del content  # Each copy of a large file counts.
+        grid = split_text(text, source, layout.delimiter)
+        del text
     return select_triples(grid, layout, allow_missing)
 
 
