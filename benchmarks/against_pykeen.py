@@ -89,7 +89,7 @@ def draw(rows: list[Row], path: Path) -> None:
     panels = {
         "An epoch": ["epoch_ratio"],
         "Ranking the test set": ["test_ratio"],
-        "To PyKEEN's MRR (pale: once compiled)": ["goal_ratio_compiled", "goal_ratio"],
+        "To equal MRR (pale: once compiled)": ["goal_ratio_compiled", "goal_ratio"],
     }
     size = (12, 1.2 + 0.24 * len(rows))
     figure, grid = plt.subplots(1, 3, figsize=size, sharey=True, sharex=True, layout="constrained")

@@ -1,9 +1,10 @@
 """PyKEEN's half of `against_pykeen.py`. It runs in PyKEEN's environment, without tfkge."""
 
 import contextlib
-import functools
+import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,10 +18,10 @@ from pykeen.triples import CoreTriplesFactory
 from measuring import Row, forget_peak, peak_gb, seconds, serve
 
 TRAINING_BATCHES = (256, 512, 1024, 2048, 4096)
-RANKING_BATCHES = (1, 4, 16, 64)
-TRIAL_SECONDS = 0.6
+RANKING_BATCHES = (1, 4, 16, 64, 256)
+TRIAL_SECONDS = 0.4
 
-SMALL = functools.partial(torch.nn.init.normal_, std=0.05)
+SMALL = partial(torch.nn.init.normal_, std=0.05)
 BOTH_SMALL = {"entity_initializer": SMALL, "relation_initializer": SMALL}
 # The constraints and penalties that pass over whole tables at each step are off.
 OPTIONS: dict[str, Row] = {
@@ -79,11 +80,11 @@ def train(job: Row, triples: CoreTriplesFactory, batch: int, budget: float) -> t
 
 
 def fastest(sizes: tuple[int, ...], cost: Callable[[int], float]) -> int:
-    """Tries rising sizes until one is clearly slower. Takes the smallest that is near the best."""
+    """Tries rising sizes until one is twice as slow. Takes the smallest near the best."""
     costs = {sizes[0]: cost(sizes[0])}
     for size in sizes[1:]:
         costs[size] = cost(size)
-        if costs[size] > 1.3 * min(costs.values()):
+        if costs[size] > 2 * min(costs.values()):
             break
     return min(size for size in costs if costs[size] <= 1.05 * min(costs.values()))
 
@@ -95,25 +96,35 @@ def main(job: Row) -> Row:
         )
     triples = CoreTriplesFactory(training, *job["sizes"], create_inverse_triples=True)
     evaluator = RankBasedEvaluator(metrics=["mrr"], add_defaults=False)
-    results: list[Any] = []
+    spread = facts[torch.randperm(len(facts))]
 
-    def seconds_per_triple(batch: int, count: int) -> float:
+    def rank(asked: torch.Tensor, batch: int) -> Any:
         options = {"batch_size": batch, "additional_filter_triples": facts, "use_tqdm": False}
-        rank = functools.partial(evaluator.evaluate, model, sample[:count], **options)
-        return seconds(lambda: results.append(rank())) / len(sample[:count])
+        return evaluator.evaluate(model, asked, **options)
 
-    model, _ = train(job, triples, TRAINING_BATCHES[0], TRIAL_SECONDS / 4)
-    batch = fastest(TRAINING_BATCHES, lambda size: train(job, triples, size, TRIAL_SECONDS)[1])
-    seconds_per_triple(1, 1)
-    ranking_batch = fastest(RANKING_BATCHES, lambda size: seconds_per_triple(size, max(size, 8)))
+    def seconds_per_triple(batch: int, duration: float) -> float:
+        """From a call that lasts long enough, less what every call costs."""
+        count = 4 * batch if batch < 16 else batch
+        while (spent := seconds(partial(rank, spread[:count], batch)) - setup) < duration:
+            count *= math.ceil(min(1.3 * duration / max(spent, 1e-3), 8))
+        return spent / count
+
+    def epoch_seconds(batch: int) -> float:
+        return min(train(job, triples, batch, TRIAL_SECONDS)[1] for _ in range(2))
+
+    model, _ = train(job, triples, TRAINING_BATCHES[0], TRIAL_SECONDS)
+    batch = fastest(TRAINING_BATCHES, epoch_seconds)
+    setup = seconds(lambda: rank(spread[:1], 1), 3)
+    ranking_batch = fastest(RANKING_BATCHES, lambda size: seconds_per_triple(size, TRIAL_SECONDS))
     forget_peak()
-    model, epoch_seconds = train(job, triples, batch, job["budget"])
+    model, epoch = train(job, triples, batch, job["budget"])
     return {
         "batch": batch,
         "ranking_batch": ranking_batch,
-        "epoch_s": epoch_seconds,
-        "test_s": seconds_per_triple(ranking_batch, len(sample)) * job["test_triples"],
-        "mrr": results[-1].get_metric("mrr"),
+        "epoch_s": epoch,
+        "test_s": setup
+        + seconds_per_triple(ranking_batch, 3 * TRIAL_SECONDS) * job["test_triples"],
+        "mrr": rank(sample, ranking_batch).get_metric("mrr"),
         "peak_gb": peak_gb(),
     }
 

@@ -3,12 +3,15 @@
 import tempfile
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 from absl import app, flags
 
 import tfkge
 from measuring import RESULTS, in_new_process, write_csv
+
+FACTS_PER_ENTITY = 10
 
 FLAGS = flags.FLAGS
 flags.DEFINE_list("entities", "10000,100000,1000000", "The sizes of the graphs.")
@@ -18,7 +21,8 @@ flags.DEFINE_string("output", str(RESULTS / "scale.csv"), "The CSV.")
 def write_family(people: int, path: Path) -> None:
     graph = tfkge.datasets.family(people)
     entities, relations = pa.array(graph.vocabulary.entities), pa.array(graph.vocabulary.relations)
-    columns = map(pa.Array.take, (entities, relations, entities), graph.facts.T)
+    facts = np.random.RandomState(0).permutation(graph.facts)[: FACTS_PER_ENTITY * people]
+    columns = map(pa.Array.take, (entities, relations, entities), facts.T)
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
     pyarrow.csv.write_csv(pa.table(list(columns), names=list("hrt")), path, options)
 

@@ -1,15 +1,12 @@
-"""What every script shares: flags, the cache of runs, their records, and CSV files.
+"""What every script shares: flags, the entry point, and files of results.
 
-Import it before `tfkge`.
+Import it before `tfkge`, and before the other modules here.
 """
 
+import contextlib
 import csv
-import dataclasses
-import json
-import os
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -19,17 +16,14 @@ from absl import app, flags
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))  # Records name this checkout's commit, so its code must be what runs.
 
-import tfkge  # noqa: E402
-from tfkge import InputError, cli, recipes  # noqa: E402
+from tfkge import InputError, cli  # noqa: E402
 from tfkge.cli.command import is_chief  # noqa: E402
-from tfkge.datasets.graph import PROTOCOLS, KnowledgeGraph  # noqa: E402
-from tfkge.files import replacing, write_json  # noqa: E402
-from tfkge.recipes import Recipe  # noqa: E402
-from tfkge.recipes.cache import RunFolder  # noqa: E402
-from tfkge.recipes.cost import estimated_seconds  # noqa: E402
+from tfkge.files import replacing  # noqa: E402
 from tfkge.settings import STRATEGIES  # noqa: E402
 
 cli.silence_tensorflow()
+
+METRIC_NAMES = {"mrr": "MRR", "hits_at_1": "Hits@1", "hits_at_10": "Hits@10"}
 
 FLAGS = flags.FLAGS
 flags.DEFINE_string("cache", str(ROOT / ".cache/runs"), "Where runs and checkpoints are kept.")
@@ -37,8 +31,6 @@ flags.DEFINE_string("results", str(ROOT / "results"), "Where CSVs and records ar
 flags.DEFINE_enum("strategy", "auto", STRATEGIES, "How to use several devices.")
 flags.DEFINE_string("trial_data", None, "A trial: this DATA in place of a table's data sets.")
 flags.DEFINE_integer("trial_epochs", None, "A trial: this many epochs for every run.")
-
-Record = dict[str, Any]
 
 
 def run(main: Callable[[], None]) -> None:
@@ -78,98 +70,18 @@ def write_csv(name: str, rows: Sequence[dict[str, Any]]) -> None:
         writer.writerows(rows)
 
 
-def adjusted(recipe: Recipe, seed: int) -> Recipe:
-    """Applies a seed and a trial's epochs. Seeds share their teachers, but not their starts."""
-    return recipe.replace(
-        seed=seed,
-        epochs=FLAGS.trial_epochs or recipe.epochs,
-        teachers=tuple(adjusted(teacher, teacher.seed) for teacher in recipe.teachers),
-        start=recipe.start and adjusted(recipe.start, seed),
-    )
+@contextlib.contextmanager
+def figure(name: str, panels: int) -> Iterator[Any]:
+    """Yields a row of axes, and then writes `<name>.png`."""
+    from matplotlib.figure import Figure
+
+    drawing = Figure(figsize=(5.5 * panels, 4), layout="constrained")
+    yield drawing.subplots(1, panels)
+    with replacing(results_folder() / f"{name}.png") as draft:
+        drawing.savefig(draft, dpi=100)
 
 
-def train(recipe: Recipe, graph: KnowledgeGraph) -> "recipes.Run":
-    """Trains one run, or takes it from the cache, and publishes its record."""
-    job = Job(adjusted(recipe, recipe.seed), graph)
-    trained = job.train()
-    job.publish(trained)
-    return trained
-
-
-@dataclasses.dataclass(frozen=True)
-class Job:
-    recipe: Recipe
-    graph: KnowledgeGraph
-
-    @property
-    def run_id(self) -> str:
-        return self.recipe.run_id(self.graph)
-
-    @property
-    def folder(self) -> RunFolder:
-        return RunFolder(Path(FLAGS.cache), self.run_id)
-
-    @property
-    def published(self) -> Path:
-        return results_folder() / "runs" / f"{self.run_id}.json"
-
-    @property
-    def prerequisites(self) -> list["Job"]:
-        return [Job(recipe, self.graph) for recipe in self.recipe.prerequisites]
-
-    def untrained(self) -> Iterator["Job"]:
-        """What must be trained for this job, in order."""
-        if not self.folder.is_finished:
-            for job in self.prerequisites:
-                yield from job.untrained()
-            yield self
-
-    def train(self) -> "recipes.Run":
-        options = {"cache": FLAGS.cache, "strategy": FLAGS.strategy, "progress": True}
-        return recipes.train(self.recipe, self.graph, **options)
-
-    def publish(self, trained: "recipes.Run | None" = None) -> Record:
-        """Tests a finished run, once, and publishes its record and its prerequisites'."""
-        for job in self.prerequisites:
-            if job.folder.is_finished:
-                job.publish()
-        record = trained.record if trained else self.folder.read_record()
-        if "test" not in record:
-            model = trained.model if trained else tfkge.load_model(self.folder.model)
-            measure = tfkge.evaluation.measure
-            record["test"] = {p: measure(model, self.graph, "test", p) for p in PROTOCOLS}
-            if self.folder.is_finished:
-                write_json(self.folder.record, record)
-        write_json(self.published, record)
-        return record
-
-
-class Queue:
-    """Trains jobs and their prerequisites one at a time, saying how long the rest should take."""
-
-    def __init__(self, jobs: Sequence[Job], from_records: bool) -> None:
-        self._recorded = {job.run_id for job in jobs if from_records and job.published.exists()}
-        self._left = {
-            step.run_id: estimated_seconds(step.recipe, step.graph)
-            for job in jobs
-            if job.run_id not in self._recorded
-            for step in job.untrained()
-        }
-        self._spent = self._expected = 60.0  # The estimate's weight against the first runs' times.
-
-    def record(self, job: Job) -> Record:
-        if job.run_id in self._recorded:
-            return json.loads(job.published.read_text(encoding="utf-8"))
-        if "TF_CONFIG" in os.environ:  # Workers must ask for the same runs, and see other caches.
-            return job.publish(job.train())
-        for step in job.untrained():
-            minutes = sum(self._left.values()) * self._spent / self._expected / 60
-            print(
-                f"{len(self._left)} runs, about {minutes:.0f} min left: {step.run_id}",
-                file=sys.stderr,
-            )
-            started = time.perf_counter()
-            step.train()
-            self._spent += time.perf_counter() - started
-            self._expected += self._left.pop(step.run_id, 0)
-        return job.publish()
+def read_csv(name: str) -> list[dict[str, str]]:
+    """No rows, if the file is not there yet."""
+    path = results_folder() / f"{name}.csv"
+    return list(csv.DictReader(path.read_text("utf-8").splitlines())) if path.exists() else []

@@ -1,8 +1,9 @@
-"""The runs behind MulDE's tables. Their settings were chosen on validation.
+"""The runs of MulDE's own models. Their settings were chosen on validation.
 
 They do not follow the library's defaults, which may move on from the paper.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from tfkge import Negatives
@@ -11,45 +12,68 @@ from tfkge.recipes import Distillation, Recipe
 TEACHERS = ("TransH", "DistH", "RefH", "RotH")
 TEACHER_DIM = 64
 
-_PLAIN: dict[str, dict[str, Any]] = {
-    "wn18rr": {
-        "epochs": 40,
-        "learning_rate": 7e-3,
-        "loss": "Sigmoid",
-        "loss_options": {"negative_weight": 10.0},
-        "validate_every": 10,
-    },
-    "fb15k-237": {
-        "epochs": 14,
-        "learning_rate": 7e-3,
-        "loss": "SelfAdversarial",
-        "loss_options": {"margin": 0.0, "temperature": 1.0},
-        "negatives": Negatives(filtered=True),
-        "validate_every": 7,
-    },
+Settings = dict[str, Any]
+
+
+def sigmoid(weight: float) -> Settings:
+    return {"loss": "Sigmoid", "loss_options": {"negative_weight": float(weight)}}
+
+
+def adversarial(margin: float, temperature: float) -> Settings:
+    options = {"margin": float(margin), "temperature": float(temperature)}
+    return {"loss": "SelfAdversarial", "loss_options": options}
+
+
+def schedule(epochs: int, rate: float) -> Settings:
+    return {"epochs": epochs, "learning_rate": rate, "validate_every": -(-epochs // 5)}
+
+
+_PLAIN: dict[str, Settings] = {
+    "wn18rr": schedule(40, 7e-3) | sigmoid(10),
+    "fb15k-237": schedule(14, 7e-3) | adversarial(0, 1) | {"negatives": Negatives(filtered=True)},
+    "yago3-10": schedule(30, 7e-3) | sigmoid(50) | {"negatives": Negatives(1024)},
 }
-_DISTILLED: dict[str, dict[str, Any]] = {
-    "wn18rr": {
-        "epochs": 20,
-        "learning_rate": 5e-3,
-        "distillation": Distillation(top_k=100, alpha=0.1, temperature=2.0),
-    },
-    "fb15k-237": {
-        "epochs": 10,
-        "learning_rate": 3e-3,
-        "distillation": Distillation(top_k=100, alpha=0.5, temperature=1.0),
-    },
+_BY_SCORER: dict[tuple[str, str], Settings] = {}
+_DISTILLING = {"wn18rr": schedule(20, 5e-3), "fb15k-237": schedule(10, 3e-3)}
+# The temperature is for four teachers.
+_TAUGHT: dict[str, Settings] = {
+    "wn18rr": {"top_k": 100, "alpha": 0.1, "temperature": 2.0},
+    "fb15k-237": {"top_k": 100, "alpha": 0.5, "temperature": 1.0},
 }
 
 
 def plain(dataset: str, scorer: str, dim: int = 32) -> Recipe:
-    return Recipe(scorer, dim, **_PLAIN[dataset])
+    return Recipe(scorer, dim, **_PLAIN[dataset] | _BY_SCORER.get((dataset, scorer), {}))
 
 
-def distilled(dataset: str, scorer: str, dim: int = 32) -> Recipe:
+def teachers(
+    dataset: str, scorers: Sequence[str] = TEACHERS, dim: int = TEACHER_DIM
+) -> tuple[Recipe, ...]:
+    return tuple(plain(dataset, scorer, dim) for scorer in scorers)
+
+
+def continued(dataset: str, scorer: str, dim: int = 32) -> Recipe:
+    """A distilled run's start and schedule, without its teachers."""
     start = plain(dataset, scorer, dim)
-    teachers = tuple(plain(dataset, teacher, TEACHER_DIM) for teacher in TEACHERS)
-    return start.replace(teachers=teachers, start=start, validate_every=5, **_DISTILLED[dataset])
+    return start.replace(start=start, **_DISTILLING[dataset] | {"validate_every": 5})
+
+
+def distilled(
+    dataset: str, scorer: str, dim: int = 32, taught_by: tuple[Recipe, ...] = (), **changes: Any
+) -> Recipe:
+    """Labels are a sum over teachers, so the temperature follows their number."""
+    taught_by = taught_by or teachers(dataset)
+    settings = _TAUGHT[dataset] | changes
+    settings["temperature"] *= len(taught_by) / len(TEACHERS)
+    return continued(dataset, scorer, dim).replace(
+        teachers=taught_by, distillation=Distillation(**settings)
+    )
+
+
+def faithful(**changes: Any) -> Recipe:
+    """MulDE-RotH on WN18RR, from random weights, with the whole top K's gradient at every step."""
+    recipe = distilled("wn18rr", "RotH", refresh_every=0, resampled=None, **changes)
+    return recipe.replace(start=None, **schedule(50, 5e-3) | {"validate_every": 1})
 
 
 def departures(recipe: Recipe) -> str:
@@ -59,6 +83,7 @@ def departures(recipe: Recipe) -> str:
     found = {
         "starts from the plain Junior": recipe.start,
         f"top K kept for {settings.refresh_every} epochs": settings.keeps_candidates,
+        f"gradient through {settings.resampled} of K": settings.resampled,
         f"temperature {settings.temperature:g}": settings.temperature != 1,
         f"{recipe.loss} hard loss": recipe.loss != "Sigmoid",
     }

@@ -6,6 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 
 import harness
+import jobs
 import tfkge
 from tfkge.datasets.triples import Ids
 from tfkge.evaluation import ranks
@@ -26,7 +27,7 @@ def main() -> None:
     graph = generated.graph
     rows = []
     for scorer in SCORERS:
-        run = harness.train(tfkge.recipes.default_recipe(graph, scorer, **SETTINGS), graph)
+        run = jobs.train(tfkge.recipes.default_recipe(graph, scorer, **SETTINGS), graph)
         test_ranks = ranks(run.model, graph)
         for name in RULES:
             metric, value = inference(run.model, test_ranks, generated, name)

@@ -30,7 +30,8 @@ class BestEpoch(keras.callbacks.Callback):
     def __init__(self, patience: int | None = None) -> None:
         super().__init__()
         self.patience = patience
-        #: One entry for each validation: the epoch from 1, the seconds so far, and the logs.
+        #: One entry for each validation: the epoch from 1, the seconds so far with and without
+        #: validating, and the logs.
         self.curve: list[Logs] = []
         #: One entry for each epoch: its number and its loss.
         self.losses: list[Logs] = []
@@ -49,6 +50,14 @@ class BestEpoch(keras.callbacks.Callback):
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
         self._start = time.perf_counter() - self.seconds
+        last = self.curve[-1] if self.curve else {}
+        self._validating = last.get("seconds", 0) - last.get("training_seconds", 0)
+
+    def on_test_begin(self, logs: Logs | None = None) -> None:
+        self._validating -= time.perf_counter()
+
+    def on_test_end(self, logs: Logs | None = None) -> None:
+        self._validating += time.perf_counter()
 
     def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         self.seconds = time.perf_counter() - self._start
@@ -58,7 +67,10 @@ class BestEpoch(keras.callbacks.Callback):
             return
         if self.best is None or logs["val_mrr"] > self.best["val_mrr"]:
             self.best_weights = self.model.scorer.get_weights()
-        self.curve.append({"epoch": epoch + 1, "seconds": round(self.seconds, 1), **logs})
+        times = {"seconds": self.seconds, "training_seconds": self.seconds - self._validating}
+        self.curve.append(
+            {"epoch": epoch + 1, **{k: round(x, 1) for k, x in times.items()}, **logs}
+        )
         if self.is_exhausted:
             self.model.stop_training = True
 

@@ -35,7 +35,7 @@ def stop_after(epochs, error=KeyboardInterrupt):
 
 
 def without_times(run):
-    return [point | {"seconds": 0} for point in run.record["curve"]]
+    return [point | {"seconds": 0, "training_seconds": 0} for point in run.record["curve"]]
 
 
 def test_one_seed_gives_one_result_which_is_the_best_epoch(kg):

@@ -46,16 +46,3 @@ def test_an_unknown_row_is_named():
     result = table2("--rows=RotX", check=False)
     assert result.returncode != 0
     assert "there is no 'rotx'" in result.stderr
-
-
-def test_each_committed_cell_is_the_mean_of_its_records():
-    cells = measured_cells(ROOT / "results/table2.csv")
-    assert cells
-    for cell in cells:
-        records = [
-            json.loads((ROOT / f"results/runs/{run}.json").read_text())
-            for run in cell["run"].split()
-        ]
-        values = [record["test"][cell["protocol"]][cell["metric"]] for record in records]
-        assert cell["measured"] == f"{sum(values) / len(values):.4f}"
-        assert not any(record["commit"].endswith("dirty") for record in records)

@@ -52,7 +52,7 @@ def default_recipe(
         patience=3,
         validation_triples=_validation_sample(graph, validate_every),
     ).replace(**changes)
-    return _with_cones(recipe, graph) if scorer == "ConE" else recipe
+    return with_cones(recipe, graph)
 
 
 def default_distillation(
@@ -116,8 +116,10 @@ def _for_dense_graph(training: defaults.Training) -> defaults.Training:
     return dataclasses.replace(training, loss="SelfAdversarial", loss_options=options)
 
 
-def _with_cones(recipe: Recipe, graph: KnowledgeGraph) -> Recipe:
+def with_cones(recipe: Recipe, graph: KnowledgeGraph) -> Recipe:
     """ConE trains with rotations only, and then with cones for the given or inferred hierarchy."""
+    if recipe.scorer != "ConE":
+        return recipe
     inferred = infer_hierarchy(graph)
     plain = {key: value for key, value in recipe.scorer_options.items() if key not in inferred}
     options = inferred | plain if plain == recipe.scorer_options else recipe.scorer_options

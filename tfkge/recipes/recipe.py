@@ -32,6 +32,7 @@ class Recipe:
         teachers: The runs that make its teachers.
         start: The run whose weights it starts from, rather than from random ones.
         validation_triples: Validate on a fixed sample of this size; None takes all.
+        validation_protocol: None is `full`.
         settled_rate: With a `start` model: the share of the rate for a row with no new fact.
     """
 
@@ -51,6 +52,7 @@ class Recipe:
     teachers: tuple["Recipe", ...] = ()
     start: "Recipe | None" = None
     validation_triples: int | None = None
+    validation_protocol: str | None = None
     settled_rate: float | None = None
 
     def __post_init__(self) -> None:

@@ -130,13 +130,16 @@ def _fit(
         checkpoint = callbacks.Checkpoint(checkpoint_path, run_id, best, _checkpoint_period(recipe))
         done = checkpoint.restore(model)
         hooks += [checkpoint] if distribution.is_chief(model.distribute_strategy) else []
-    sample = recipe.validation_triples
+    choice: dict[str, Any] = {
+        "sample": recipe.validation_triples,
+        "protocol": recipe.validation_protocol or "full",
+    }
     bar = callbacks.ProgressBar(recipe.label, done)
 
     try:
         model.fit(
             graph.batches("train", recipe.batch_size, seed=recipe.seed, epoch=epoch),
-            validation_data=graph.batches("valid", sample=sample) if len(graph.valid) else None,
+            validation_data=graph.batches("valid", **choice) if len(graph.valid) else None,
             validation_freq=[*range(0, recipe.epochs, recipe.validate_every), recipe.epochs],
             initial_epoch=done,
             epochs=done if best.is_exhausted else recipe.epochs,
