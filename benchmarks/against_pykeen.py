@@ -19,6 +19,8 @@ import tfkge
 from measuring import RESULTS, ROOT, Row, in_new_process, write_csv
 
 REQUIREMENTS = ("torch==2.13.0", "pykeen==1.11.1")
+# What tfkge sets for itself. Without it, page faults make PyKEEN slower, and erratic.
+ALLOCATOR = {"MMAP_THRESHOLD": 32 << 20, "TOP_PAD": 64 << 20, "TRIM_THRESHOLD": 512 << 20}
 NEGATIVES = 50
 VALIDATION_TRIPLES = 200
 
@@ -56,6 +58,7 @@ def install() -> Path:
         subprocess.run([sys.executable, "-m", "venv", FLAGS.environment], check=True)
     subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS], check=True)
     os.environ["PYSTOW_HOME"] = str(Path(FLAGS.environment, "data"))
+    os.environ.update({f"MALLOC_{name}_": str(size) for name, size in ALLOCATOR.items()})
     return python
 
 

@@ -52,7 +52,8 @@ class RecipeHyperModel(keras_tuner.HyperModel):
             "cache": self._passing.name if self._passing else cache
         }
 
-    def recipe(self, hp: keras_tuner.HyperParameters) -> Recipe:
+    def values(self, hp: keras_tuner.HyperParameters) -> dict[str, Any]:
+        """A trial's settings, to three digits."""
         values = {
             name: hp.Float(name, *choices, sampling="log")
             if isinstance(choices, Range)
@@ -61,7 +62,10 @@ class RecipeHyperModel(keras_tuner.HyperModel):
         }
         rounded = {k: float(f"{x:.3g}") if isinstance(x, float) else x for k, x in values.items()}
         epochs = {"epochs": hp.values[_EPOCHS]} if _EPOCHS in hp.values else {}
-        return with_values(self.base, rounded | epochs)
+        return rounded | epochs
+
+    def recipe(self, hp: keras_tuner.HyperParameters) -> Recipe:
+        return with_values(self.base, self.values(hp))
 
     def build(self, hp: keras_tuner.HyperParameters) -> LinkPredictor | MulDE:
         recipe = self.recipe(hp)
@@ -113,7 +117,8 @@ def search(
     rows: list[Row] = []
     measured: list[tuple[float, Recipe]] = []
 
-    def attempt(recipe: Recipe, values: Mapping[str, Any]) -> float | None:
+    def attempt(values: Mapping[str, Any]) -> float | None:
+        recipe = with_values(hypermodel.base, values)
         try:
             record = hypermodel.train(recipe).record
             mrr, seconds = record["best"]["val_mrr"], record["seconds"]
@@ -125,11 +130,11 @@ def search(
         on_trial(rows[-1])
         return mrr
 
-    attempt(hypermodel.base, {})
+    attempt({})
     with tempfile.TemporaryDirectory() as folder:
         keras_tuner.Tuner(oracle, hypermodel.recipe, directory=folder)  # Gives it space and folder.
         while (trial := oracle.create_trial("tfkge")).status == "RUNNING":
-            mrr = attempt(hypermodel.recipe(trial.hyperparameters), trial.hyperparameters.values)
+            mrr = attempt(hypermodel.values(trial.hyperparameters))
             if mrr is not None:
                 oracle.update_trial(trial.trial_id, {"val_mrr": mrr})
             trial.status = "FAILED" if mrr is None else "COMPLETED"
