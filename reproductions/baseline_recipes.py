@@ -1,6 +1,6 @@
 """The runs of SpeedE, and of the models that the two papers quote from others.
 
-YAGO3-10's settings, and those of any row that is marked `not run`, have not been tuned.
+The settings of a row that results/ marks `not run` are a starting point, and are not tuned.
 """
 
 from mulde_recipes import Settings, adversarial, plain, schedule

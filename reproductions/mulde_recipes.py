@@ -1,6 +1,7 @@
-"""The runs of MulDE's own models. Their settings were chosen on validation.
+"""The runs of MulDE's own models.
 
-They do not follow the library's defaults, which may move on from the paper.
+RotH's settings were chosen on validation, and the others copy them. They do not follow the
+library's defaults, which may move on from the paper.
 """
 
 from collections.abc import Sequence
@@ -24,26 +25,25 @@ def adversarial(margin: float, temperature: float) -> Settings:
     return {"loss": "SelfAdversarial", "loss_options": options}
 
 
-def schedule(epochs: int, rate: float) -> Settings:
-    return {"epochs": epochs, "learning_rate": rate, "validate_every": -(-epochs // 5)}
+def schedule(epochs: int, rate: float, validations: int = 5) -> Settings:
+    return {"epochs": epochs, "learning_rate": rate, "validate_every": -(-epochs // validations)}
 
 
 _PLAIN: dict[str, Settings] = {
-    "wn18rr": schedule(40, 7e-3) | sigmoid(10),
-    "fb15k-237": schedule(14, 7e-3) | adversarial(0, 1) | {"negatives": Negatives(filtered=True)},
+    "wn18rr": schedule(40, 7e-3, validations=4) | sigmoid(10),
+    "fb15k-237": schedule(14, 7e-3, validations=2) | adversarial(0, 1) | {"negatives": Negatives(filtered=True)},
     "yago3-10": schedule(30, 7e-3) | sigmoid(50) | {"negatives": Negatives(1024)},
 }
-_BY_SCORER: dict[tuple[str, str], Settings] = {}
 _DISTILLING = {"wn18rr": schedule(20, 5e-3), "fb15k-237": schedule(10, 3e-3)}
 # The temperature is for four teachers.
 _TAUGHT: dict[str, Settings] = {
-    "wn18rr": {"top_k": 100, "alpha": 0.1, "temperature": 2.0},
-    "fb15k-237": {"top_k": 100, "alpha": 0.5, "temperature": 1.0},
+    "wn18rr": {"top_k": 100, "alpha": 0.1, "temperature": 2.0, "resampled": None},
+    "fb15k-237": {"top_k": 100, "alpha": 0.5, "temperature": 1.0, "resampled": None},
 }
 
 
 def plain(dataset: str, scorer: str, dim: int = 32) -> Recipe:
-    return Recipe(scorer, dim, **_PLAIN[dataset] | _BY_SCORER.get((dataset, scorer), {}))
+    return Recipe(scorer, dim, **_PLAIN[dataset])
 
 
 def teachers(
@@ -71,9 +71,9 @@ def distilled(
 
 
 def faithful(**changes: Any) -> Recipe:
-    """MulDE-RotH on WN18RR, from random weights, with the whole top K's gradient at every step."""
-    recipe = distilled("wn18rr", "RotH", refresh_every=0, resampled=None, **changes)
-    return recipe.replace(start=None, **schedule(50, 5e-3) | {"validate_every": 1})
+    """MulDE-RotH on WN18RR, from random weights, with its top K taken at every step."""
+    recipe = distilled("wn18rr", "RotH", refresh_every=0, **changes)
+    return recipe.replace(start=None, **schedule(50, 5e-3, validations=50))
 
 
 def departures(recipe: Recipe) -> str:

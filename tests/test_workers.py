@@ -33,7 +33,7 @@ run = tfkge.recipes.train(
     cache="cache", extra_callbacks=[keras.callbacks.LambdaCallback(on_epoch_begin=begin)],
 )
 weights = [w.tolist() for w in run.model.get_weights()]
-print(json.dumps({"weights": weights, "epochs": epochs, "best": run.record["best"]}))
+print(json.dumps({"weights": weights, "epochs": epochs, "mrr": run.record["best"]["val_mrr"]}))
 """
 
 
@@ -85,7 +85,7 @@ def test_two_workers_resume_after_a_kill_and_end_as_one_worker_does(kg):
     assert len(list(Path("0/cache").glob("*/model.keras"))) == 2
     assert not list(Path("1").iterdir())
     alone = tfkge.recipes.train(RECIPE, kg)
-    assert chief["best"]["val_mrr"] == pytest.approx(alone.record["best"]["val_mrr"], abs=0.01)
+    assert chief["mrr"] == pytest.approx(alone.record["best"]["val_mrr"], abs=0.01)
     np.testing.assert_allclose(chief["weights"][0], alone.model.get_weights()[0], atol=0.02)
 
 

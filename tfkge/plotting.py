@@ -16,7 +16,7 @@ def plot_curves(record: dict[str, Any], path: str | os.PathLike[str]) -> None:
     """Plots the loss and the validation metrics in a `Run.record`, in `path`'s image format."""
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     training, validation = figure.subplots(1, 2, sharex=True)
-    losses, curve = record["losses"], record["curve"]
+    losses, curve = record.get("losses", record["curve"]), record["curve"]
     training.plot([point["epoch"] for point in losses], [point["loss"] for point in losses], ".-")
     training.set(title="Training loss", xlabel="epoch", yscale="log")
     for key, label in _METRICS.items():
