@@ -26,7 +26,9 @@ def cell(table: str, dataset: str, method: str, metric: str = "mrr", **where: ob
 def spread(dataset: str, metric: str = "mrr") -> float:
     """The wider of RotH's and MulDE-RotH's ranges over three seeds."""
     cells = (cell("table2", dataset, method, source=SOURCE) for method in ("RotH", "MulDE-RotH"))
-    seeds = ([read_record(run)["test"]["full"][metric] for run in c["run"].split()] for c in cells)
+    seeds = [[read_record(run)["test"]["full"][metric] for run in c["run"].split()] for c in cells]
+    if min(map(len, seeds)) < 3:
+        raise NotRun
     return max(max(values) - min(values) for values in seeds)
 
 
