@@ -243,10 +243,12 @@ SPEEDE = [
     Claim("At 50 dimensions it matches the others at 200 and 500", speede_is_as_good_when_small),
     Claim("It reaches validation MRR 0.490 at least five times sooner", speede_converges_first),
     Claim(
-        "It scores a triple in about half of ExpressivE's time",
+        "It scores a triple in half of ExpressivE's time, to within 20%",
         lambda: inference_is_faster("ExpressivE"),
     ),
-    Claim("And in about a sixth of RotH's and AttH's", lambda: inference_is_faster("RotH", "AttH")),
+    Claim(
+        "And in a sixth of RotH's and AttH's, likewise", lambda: inference_is_faster("RotH", "AttH")
+    ),
     Claim(
         "Beyond Theorem 4.1: training finds each rule that it can express (above 0.8)",
         rules_are_learned,

@@ -31,7 +31,9 @@ def schedule(epochs: int, rate: float, validations: int = 5) -> Settings:
 
 _PLAIN: dict[str, Settings] = {
     "wn18rr": schedule(40, 7e-3, validations=4) | sigmoid(10),
-    "fb15k-237": schedule(14, 7e-3, validations=2) | adversarial(0, 1) | {"negatives": Negatives(filtered=True)},
+    "fb15k-237": schedule(14, 7e-3, validations=2)
+    | adversarial(0, 1)
+    | {"negatives": Negatives(filtered=True)},
     "yago3-10": schedule(30, 7e-3) | sigmoid(50) | {"negatives": Negatives(1024)},
 }
 _DISTILLING = {"wn18rr": schedule(20, 5e-3), "fb15k-237": schedule(10, 3e-3)}
