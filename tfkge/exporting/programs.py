@@ -11,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 
 from tfkge.datasets.triples import distinct, with_reciprocals
+from tfkge.datasets.vocabulary import ROLES
 from tfkge.layers.scorer import Prepared
 from tfkge.layers.tails import SharedTails
 from tfkge.models import LinkPredictor
@@ -25,9 +26,8 @@ class _Program(tf.Module):
     def __init__(self, model: LinkPredictor, leave_out_known: bool) -> None:
         super().__init__()
         vocabulary, scorer = model.vocabulary, model.scorer
-        self._scorer = lambda: (
-            scorer
-        )  # Hidden from tracking, which would save its layers' code too.
+        # Hidden from tracking, which would save its layers' code too.
+        self._scorer = lambda: scorer
         self._weights = [weight.value for weight in scorer.variables]
         self._entities = tf.constant([*vocabulary.entities, ""])
         self._relations = tf.constant([*vocabulary.relations, ""])
@@ -39,9 +39,7 @@ class _Program(tf.Module):
             self._facts = [tf.constant(x, tf.int32) for x in (starts, facts[:, 1], facts[:, 2])]
 
     def signature(self) -> Any:
-        labels = (
-            tf.TensorSpec([self.batch_size], tf.string, n) for n in ("head", "relation", "tail")
-        )
+        labels = (tf.TensorSpec([self.batch_size], tf.string, role) for role in ROLES)
         function = tf.function(self._top_k, autograph=False)
         return function.get_concrete_function(*labels, tf.TensorSpec([], tf.int32, "k"))
 
@@ -147,8 +145,7 @@ class _Stored:
 
     def __init__(self, values: np.ndarray, int8: bool) -> None:
         self._step = np.maximum(np.abs(values).max(axis=0) / 127, TINY)
-        codes = np.rint(values / self._step).astype(np.int8)
-        self._numbers = tf.constant(codes if int8 else values)
+        self._numbers = tf.constant(np.rint(values / self._step).astype("i1") if int8 else values)
 
     def rows(self, ids: Tensor = None) -> Tensor:
         numbers = self._numbers if ids is None else tf.gather(self._numbers, ids)
