@@ -28,19 +28,24 @@ class Negatives:
         resampled: Score all `count`, but differentiate only this many for each example, drawn by
             their shares of the gradient. It is unbiased, and much faster for scorers that are not
             a matmul.
+        from_batch: Up to this many of a shared `count` are the batch's own answers. An entity is
+            then a negative about as often as it is an answer, which spares the rare ones. It pays
+            where most entities have few facts.
     """
 
     count: int | Literal["all"] = 256
     shared: bool = True
     filtered: bool = False
     resampled: int | None = None
+    from_batch: int | None = None
 
     def __post_init__(self) -> None:
         is_count = isinstance(self.count, int) and self.count > 0
         require(is_count or self.count == "all", "count", 'positive or "all"', self.count)
-        if self.resampled is not None:
-            fits = self.count != "all" and 0 < self.resampled <= self.count
-            require(fits, "resampled", "from 1 to `count`", self.resampled)
+        for name in ("resampled", "from_batch"):
+            if (part := getattr(self, name)) is not None:
+                require(is_count and 0 < part <= self.count, name, "from 1 to `count`", part)
+        require(self.shared or not self.from_batch, "shared", "True, for `from_batch`", self.shared)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -50,4 +50,8 @@ class Contrast:
             return None
         seed = draws.shared() if self.negatives.shared else draws.own("negatives")
         shape = [1 if self.negatives.shared else tf.shape(answers)[0], self.negatives.count]
-        return tf.random.stateless_uniform(shape, seed, 0, self.scorer.num_entities, tf.int32)
+        ids = tf.random.stateless_uniform(shape, seed, 0, self.scorer.num_entities, tf.int32)
+        if not self.negatives.from_batch:
+            return ids
+        own = tf.transpose(answers[: self.negatives.from_batch])
+        return tf.ensure_shape(tf.concat([own, ids], axis=1)[:, : shape[1]], shape)
