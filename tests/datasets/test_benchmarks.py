@@ -5,6 +5,7 @@ import http.server
 import io
 import tarfile
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import tensorflow_datasets as tfds
@@ -53,6 +54,12 @@ def test_a_download_is_prepared_once_and_quietly(server, archive, capsys):
     assert capsys.readouterr().out == ""
     archive.unlink()
     assert load("yago3-10").fingerprint == graph.fingerprint
+
+
+def test_several_first_loads_can_run_at_once(archive):
+    with ThreadPoolExecutor(3) as pool:
+        graphs = list(pool.map(load, ["yago3-10"] * 3))
+    assert [graph.test.tolist() for graph in graphs] == [[[2, 0, 3]]] * 3
 
 
 def test_tfds_loads_it_from_the_folder_of_archives(archive, tmp_path):

@@ -36,9 +36,12 @@ class Benchmark:
         prepared = root / self.tfds_name / VERSION / GRAPH_FILE
         if not prepared.exists():
             graph = self.read()  # Before the slow import, so that a failure is quick.
+            import filelock
+
             from tfkge.datasets.tfds_builders import BUILDERS
 
-            BUILDERS[self.name](data_dir=root, graph=graph).prepare_quietly()
+            with filelock.FileLock(root / f"{self.tfds_name}.lock"):
+                BUILDERS[self.name](data_dir=root, graph=graph).prepare_quietly()
         return KnowledgeGraph.restore(prepared)
 
     def read(self) -> KnowledgeGraph:
