@@ -188,3 +188,10 @@ def test_scores_equal_those_of_the_authors_programs(case):
         scorer(h[::7], r[::7], t.reshape(-1, 7)),
     ):
         np.testing.assert_allclose(np.ravel(scores), expected, rtol=1e-4, atol=1e-4)
+
+
+def test_embeddings_start_at_the_scale_that_is_asked_for():
+    scorer = layers.ComplEx(500, 2, 20, initial_scale=0.004)
+    scorer.build(None)
+    assert scorer.entity.numpy().std() == pytest.approx(0.004, rel=0.1)
+    assert scorer.copy().initial_scale == 0.004

@@ -80,6 +80,18 @@ def test_filtered_negatives_leave_out_training_answers_and_no_held_out_ones():
     assert loss == pytest.approx((np.log(3) + np.log(4)) / 2)
 
 
+@pytest.mark.parametrize("answers", [[1, 2], [1, 2, 3, 3]])
+def test_negatives_from_the_batch_are_its_first_answers_and_uniform_ones_fill_up(answers):
+    kg = numbered_graph(1000, train=[[0, 0, 1]])
+    scorer = scoring_by_tail(kg, np.log([1, 2, 3, 5] + [100] * 996)).scorer
+    zeros = tf.zeros(len(answers), tf.int32)
+    batch = {"heads": zeros, "relations": zeros, "tails": tf.constant(answers)}
+    contrast = Contrast(scorer, losses.Softmax(), Negatives(4, from_batch=3))
+    loss = contrast(scorer.prepare(zeros, zeros), batch, Draws(1, 2, 0))[0]
+    rivals = 3 + 100 + (5 if 3 in answers else 100)
+    assert float(loss) == pytest.approx(-np.log(2 / (2 + rivals)))
+
+
 def test_on_a_large_graph_the_filter_has_every_fact_and_few_others():
     random = np.random.default_rng(0)
     facts, others = random.integers([10**6, 20, 10**6], size=(2, 300_000, 3), dtype=np.int32)

@@ -32,6 +32,7 @@ class Scorer(ConfiguredLayer):
         num_entities: How many entities the graph has.
         num_relations: How many relations it has, not counting reciprocals.
         dim: The size of an entity's embedding.
+        initial_scale: The standard deviation at which embeddings start; by default the class's.
 
     Call arguments:
         heads, relations: `[B]` ids.
@@ -43,18 +44,27 @@ class Scorer(ConfiguredLayer):
     bias_names: ClassVar[tuple[str | None, str | None]] = (None, None)
     #: `dim` must be a multiple of this.
     dim_multiple: ClassVar[int] = 1
-    #: The standard deviation at which embeddings start.
-    initial_scale: ClassVar[float] = 1e-3
+    initial_scale: float = 1e-3
     #: How many numbers an entity stores for each of its `dim` components.
     numbers_per_dim: ClassVar[int] = 1
 
-    def __init__(self, num_entities: int, num_relations: int, dim: int = 32, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        num_entities: int,
+        num_relations: int,
+        dim: int = 32,
+        initial_scale: float | None = None,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
         require(num_entities > 0, "num_entities", "positive", num_entities)
         require(num_relations > 0, "num_relations", "positive", num_relations)
         require(dim > 0, "dim", "positive", dim)
         multiple = f"a multiple of {self.dim_multiple} for {type(self).__name__}"
         require(dim % self.dim_multiple == 0, "dim", multiple, dim)
+        if initial_scale is not None:
+            require(initial_scale > 0, "initial_scale", "positive", initial_scale)
+            self.initial_scale = initial_scale
         self.num_entities = num_entities
         self.num_relations = num_relations
         self.dim = dim
