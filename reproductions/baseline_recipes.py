@@ -3,15 +3,21 @@
 The settings of a row that results/ marks `not run` are a starting point, and are not tuned.
 """
 
-from mulde_recipes import Settings, adversarial, plain, schedule
+from typing import Any
+
+from mulde_recipes import Settings, adversarial, plain, schedule, sigmoid
 from tfkge import Negatives
 from tfkge.recipes import Recipe
 
 _CHAMI = ("RefH", "RotH", "AttH")
 
 
-def _pool(count: int, resampled: int = 4, filtered: bool = False) -> Settings:
-    return {"negatives": Negatives(count, filtered=filtered, resampled=resampled)}
+def _schedule(epochs: int, rate: float) -> Settings:
+    return schedule(epochs, rate, validations=5)
+
+
+def _pool(count: int, resampled: int = 4, **others: Any) -> Settings:
+    return {"negatives": Negatives(count, resampled=resampled, **others)}
 
 
 def _softmax(count: int, filtered: bool = False) -> Settings:
@@ -22,61 +28,88 @@ def _options(**options: object) -> Settings:
     return {"scorer_options": options}
 
 
-_YAGO_PARALLELOGRAM = schedule(60, 1e-2) | adversarial(100, 2) | _pool(2000) | {"batch_size": 2000}
-_FB_PARALLELOGRAM = schedule(30, 5e-3) | adversarial(2, 4) | _pool(256, filtered=True)
+_YAGO_PARALLELOGRAM = _schedule(60, 1e-2) | adversarial(100, 2) | _pool(2000) | {"batch_size": 2000}
+_FB_PARALLELOGRAM = schedule(12, 7e-3) | adversarial(3, 4) | _pool(256, 8, filtered=True)
 _LOW: dict[str, dict[str, Settings]] = {
     "wn18rr": {
-        "SpeedE": schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
-        "MinSpeedE": schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
-        "ExpressivE": schedule(60, 1.5e-2) | adversarial(2, 3) | _pool(200),
-        "RotatE": schedule(50, 1e-2) | adversarial(3, 1) | _pool(128),
-        "TuckER": schedule(30, 2e-2) | _softmax(512),
-        "ConE": schedule(20, 2e-2) | _pool(32, 2),
+        "SpeedE": _schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
+        "MinSpeedE": _schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
+        "ExpressivE": _schedule(60, 1.5e-2) | adversarial(2, 3) | _pool(200),
+        "RotatE": schedule(20, 1.5e-2) | adversarial(3, 1) | _pool(128),
+        "TuckER": schedule(30, 1e-2) | _softmax(512) | _options(dropouts=[0.2, 0.2, 0.2]),
+        "ConE": schedule(20, 2e-2)
+        | adversarial(0, 1)
+        | _pool(32, 2, from_batch=24)
+        | _options(cone_share=0.5, cone_weight=0.05, initial_scale=0.01),
+        "AttH": schedule(100, 5e-3) | sigmoid(3),
     },
     "fb15k-237": {
-        "SpeedE": _FB_PARALLELOGRAM | _options(band_width=0.1, slopes="equal"),
-        "MinSpeedE": _FB_PARALLELOGRAM | _options(band_width=0.1),
-        "ExpressivE": _FB_PARALLELOGRAM,
-        "RotatE": schedule(20, 1e-2) | adversarial(3, 1) | _pool(128, filtered=True),
-        "TuckER": schedule(15, 1e-2) | _softmax(512, filtered=True),
-        "ConE": schedule(10, 1e-2) | adversarial(0, 1) | _pool(32, 2, filtered=True),
+        "SpeedE": _FB_PARALLELOGRAM | _options(band_width=0.1, initial_scale=0.1),
+        "MinSpeedE": _FB_PARALLELOGRAM | _options(band_width=0.1, initial_scale=0.1),
+        "ExpressivE": _FB_PARALLELOGRAM | _options(initial_scale=0.1),
+        "RotatE": schedule(20, 1e-2) | adversarial(4, 2) | _pool(128, filtered=True),
+        "TuckER": schedule(8, 1e-2) | _softmax(512, filtered=True),
+        "ConE": schedule(5, 2e-2) | adversarial(0, 1) | _pool(32, 2, filtered=True),
+        "RefH": schedule(14, 5e-3) | adversarial(0, 0.5),
     },
     "yago3-10": {
         **dict.fromkeys(("SpeedE", "MinSpeedE", "ExpressivE"), _YAGO_PARALLELOGRAM),
-        "TuckER": schedule(30, 1e-2) | _softmax(1024),
-        "ConE": schedule(15, 1e-2) | _pool(64, 2),
+        "TuckER": _schedule(30, 1e-2) | _softmax(1024),
+        "ConE": _schedule(15, 1e-2) | _pool(64, 2),
     },
 }
-_WN_BILINEAR = schedule(30, 1e-2) | _softmax(1024)
-_FB_BILINEAR = schedule(10, 5e-3) | _softmax(1024, filtered=True)
+
+
+def _long(epochs: int, rate: float) -> Settings:
+    """Validating is slow, so it is done at the end, and once before to judge convergence."""
+    return schedule(epochs, rate) | {"validate_every": round(0.8 * epochs)}
+
+
+def _small(**options: object) -> Settings:
+    return _options(initial_scale=1e-3, **options)
+
+
 # Each method's dimension and settings.
 _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
     "wn18rr": {
-        "TransE": (200, schedule(30, 5e-3) | adversarial(6, 0.5) | _pool(128)),
-        "DistMult": (200, _WN_BILINEAR),
-        "ComplEx": (200, _WN_BILINEAR),
-        "DistMult-N3": (500, _WN_BILINEAR | _options(n3=0.1)),
-        "ComplEx-N3": (500, _WN_BILINEAR | _options(n3=0.1)),
-        "QuatE": (400, _WN_BILINEAR | _options(n3=0.1)),
-        "ConvE": (200, schedule(60, 3e-3) | _softmax(1024) | _options(dropouts=[0.2, 0.2, 0.3])),
-        "RotatE": (500, schedule(40, 3e-3) | adversarial(9, 0.5) | _pool(128)),
+        "TransE": (200, _long(20, 2e-3) | adversarial(6, 0.5) | _pool(64, 2, from_batch=48)),
+        "DistMult": (200, _long(15, 3e-3) | _softmax(1024) | _small()),
+        "ComplEx": (200, _long(15, 3e-3) | _softmax(1024) | _small()),
+        "DistMult-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
+        "ComplEx-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
+        "QuatE": (400, _long(20, 5e-3) | _softmax(512) | _small(n3=0.1)),
+        "ConvE": (
+            200,
+            _long(20, 5e-3) | _softmax(1024) | _small(filters=8, dropouts=[0.2, 0.2, 0.3]),
+        ),
+        "RotatE": (500, _long(20, 1e-3) | adversarial(9, 0.5) | _pool(64, 2, from_batch=48)),
         "TuckER": (
             200,
-            schedule(60, 1e-2)
-            | _softmax(1024)
-            | _options(relation_dim=30, dropouts=[0.2, 0.2, 0.3]),
+            _long(20, 3e-3) | _softmax(1024) | _small(relation_dim=11, dropouts=[0.2, 0.2, 0.3]),
         ),
+        **dict.fromkeys(_CHAMI, (500, _long(40, 5e-3) | sigmoid(10))),
     },
     "fb15k-237": {
-        "TransE": (200, schedule(10, 3e-3) | adversarial(9, 1) | _pool(128, filtered=True)),
-        "DistMult": (200, _FB_BILINEAR),
-        "ComplEx": (200, _FB_BILINEAR),
-        "DistMult-N3": (500, _FB_BILINEAR | _options(n3=0.05)),
-        "ComplEx-N3": (500, _FB_BILINEAR | _options(n3=0.05)),
-        "QuatE": (400, _FB_BILINEAR | _options(n3=0.05)),
-        "ConvE": (200, _FB_BILINEAR | schedule(25, 3e-3) | _options(dropouts=[0.2, 0.2, 0.5])),
-        "RotatE": (500, schedule(20, 2e-3) | adversarial(9, 1) | _pool(128, filtered=True)),
-        "TuckER": (200, _FB_BILINEAR | schedule(10, 3e-3) | _options(dropouts=[0.3, 0.4, 0.5])),
+        "TransE": (200, _long(5, 1.5e-3) | adversarial(9, 1) | _pool(64, 2, filtered=True)),
+        "DistMult": (200, _long(5, 1.5e-3) | _softmax(256, filtered=True)),
+        "ComplEx": (200, _long(5, 1.5e-3) | _softmax(256, filtered=True)),
+        "DistMult-N3": (500, _long(5, 5e-3) | _softmax(512, filtered=True) | _small(n3=0.05)),
+        "ComplEx-N3": (500, _long(5, 5e-3) | _softmax(512, filtered=True) | _small(n3=0.05)),
+        "QuatE": (400, _long(5, 5e-3) | _softmax(512, filtered=True) | _small(n3=0.05)),
+        "ConvE": (
+            200,
+            _long(8, 3e-3)
+            | _softmax(512, filtered=True)
+            | _small(filters=8, dropouts=[0.2, 0.2, 0.3]),
+        ),
+        "RotatE": (500, _long(8, 1e-3) | adversarial(9, 1) | _pool(64, 2, filtered=True)),
+        "TuckER": (
+            200,
+            _long(8, 3e-3)
+            | _softmax(512, filtered=True)
+            | _small(relation_dim=32, dropouts=[0.3, 0.1, 0.5]),
+        ),
+        **dict.fromkeys(_CHAMI, (500, _long(12, 3e-3))),
     },
 }
 _SCORERS = {"TransE": "TransEL1", "DistMult-N3": "DistMult", "ComplEx-N3": "ComplEx"}
@@ -85,14 +118,15 @@ _SCORERS = {"TransE": "TransEL1", "DistMult-N3": "DistMult", "ComplEx-N3": "Comp
 def baseline(dataset: str, method: str, dim: int = 32) -> Recipe:
     """Chami et al.'s models have a curvature for each relation."""
     if method in _CHAMI:
-        return plain(dataset, method, dim).replace(**_options(curvature_per_relation=True))
+        settings = _LOW[dataset].get(method, {}) | _options(curvature_per_relation=True)
+        return plain(dataset, method, dim).replace(**settings)
     return Recipe(method, dim, **_LOW[dataset][method])
 
 
 def high_dimensional(dataset: str, method: str) -> Recipe:
-    if method in _CHAMI:
-        return baseline(dataset, method, 500)
     dim, settings = _HIGH[dataset][method]
+    if method in _CHAMI:
+        return baseline(dataset, method, dim).replace(**settings)
     return Recipe(_SCORERS.get(method, method), dim, **settings)
 
 

@@ -2,12 +2,12 @@
 
 import harness
 from jobs import read_record
-from mulde_recipes import faithful, teachers
+from mulde_recipes import faithful, sigmoid, teachers
 from tables import Row, Table, measured_cells
 
 DATASET = "wn18rr"
 RECIPES = {
-    "RotH": faithful().replace(distillation=None, teachers=()),
+    "RotH": faithful().replace(distillation=None, teachers=(), **sigmoid(5)),
     "KD": faithful(taught_by=teachers(DATASET, ["RotH"]), random_candidates=True),
     "MulDE": faithful(),
     "MulDE-CA": faithful(contrast_attention=False),
