@@ -63,7 +63,7 @@ _BY_JUNIOR: dict[tuple[str, str, int], tuple[Settings, Settings]] = {
     ("wn18rr", "RefH", 32): (schedule(20, 5e-3), {}),
     ("wn18rr", "DistH", 32): (schedule(20, 5e-3), {}),
     ("wn18rr", "RotH", 16): (schedule(20, 1e-2), {"alpha": 0.5, "temperature": 1.5}),
-    ("wn18rr", "RotH", 8): (schedule(30, 2e-2), {"alpha": 0.9, "temperature": 1.5}),
+    ("wn18rr", "RotH", 8): (schedule(35, 1.5e-2), {"alpha": 0.9, "temperature": 2.2}),
 }
 
 
