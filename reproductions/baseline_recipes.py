@@ -20,8 +20,8 @@ def _pool(count: int, resampled: int = 4, **others: Any) -> Settings:
     return {"negatives": Negatives(count, resampled=resampled, **others)}
 
 
-def _softmax(count: int, filtered: bool = False) -> Settings:
-    return {"loss": "Softmax", "negatives": Negatives(count, filtered=filtered)}
+def _softmax(count: int, **others: Any) -> Settings:
+    return {"loss": "Softmax", "negatives": Negatives(count, **others)}
 
 
 def _options(**options: object) -> Settings:
@@ -33,7 +33,7 @@ _FB_PARALLELOGRAM = schedule(12, 7e-3) | adversarial(3, 4) | _pool(256, 8, filte
 _LOW: dict[str, dict[str, Settings]] = {
     "wn18rr": {
         "SpeedE": _schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
-        "MinSpeedE": _schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
+        "MinSpeedE": _schedule(90, 1.5e-2) | adversarial(3, 3) | _pool(200),
         "ExpressivE": _schedule(60, 1.5e-2) | adversarial(2, 3) | _pool(200),
         "RotatE": schedule(20, 1.5e-2) | adversarial(3, 1) | _pool(128),
         "TuckER": schedule(30, 1e-2) | _softmax(512) | _options(dropouts=[0.2, 0.2, 0.2]),
@@ -41,7 +41,7 @@ _LOW: dict[str, dict[str, Settings]] = {
         | adversarial(0, 1)
         | _pool(32, 2, from_batch=24)
         | _options(cone_share=0.5, cone_weight=0.05, initial_scale=0.01),
-        "AttH": schedule(100, 5e-3) | sigmoid(3),
+        "AttH": schedule(50, 4e-3) | {"batch_size": 500},
     },
     "fb15k-237": {
         "SpeedE": _FB_PARALLELOGRAM | _options(band_width=0.1, initial_scale=0.1),
@@ -69,48 +69,46 @@ def _small(**options: object) -> Settings:
     return _options(initial_scale=1e-3, **options)
 
 
+def _tucker(relation_dim: int, *dropouts: float) -> Settings:
+    return _small(relation_dim=relation_dim, dropouts=list(dropouts))
+
+
+_CONVE = _small(filters=8, dropouts=[0.2, 0.2, 0.3])
+_FB_SOFTMAX = _softmax(512, filtered=True)
 # Each method's dimension and settings.
 _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
     "wn18rr": {
         "TransE": (200, _long(20, 2e-3) | adversarial(6, 0.5) | _pool(64, 2, from_batch=48)),
         "DistMult": (200, _long(15, 3e-3) | _softmax(1024) | _small()),
-        "ComplEx": (200, _long(15, 3e-3) | _softmax(1024) | _small()),
+        "ComplEx": (200, _long(10, 1.5e-3) | _softmax(1024) | _small()),
         "DistMult-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
         "ComplEx-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
-        "QuatE": (400, _long(20, 5e-3) | _softmax(512) | _small(n3=0.1)),
-        "ConvE": (
-            200,
-            _long(20, 5e-3) | _softmax(1024) | _small(filters=8, dropouts=[0.2, 0.2, 0.3]),
-        ),
-        "RotatE": (500, _long(20, 1e-3) | adversarial(9, 0.5) | _pool(64, 2, from_batch=48)),
-        "TuckER": (
-            200,
-            _long(20, 3e-3) | _softmax(1024) | _small(relation_dim=11, dropouts=[0.2, 0.2, 0.3]),
-        ),
+        "QuatE": (400, _long(20, 5e-3) | _softmax(2048, from_batch=800) | _small(n3=0.2)),
+        "ConvE": (200, _long(20, 5e-3) | _softmax(1024) | _CONVE),
+        "RotatE": (200, _long(20, 3e-3) | adversarial(4, 0.5) | _pool(64, 2, from_batch=48)),
+        "TuckER": (200, _long(20, 3e-3) | _softmax(1024) | _tucker(11, 0.2, 0.2, 0.3)),
         **dict.fromkeys(_CHAMI, (500, _long(40, 5e-3) | sigmoid(10))),
     },
     "fb15k-237": {
         "TransE": (200, _long(5, 1.5e-3) | adversarial(9, 1) | _pool(64, 2, filtered=True)),
         "DistMult": (200, _long(5, 1.5e-3) | _softmax(256, filtered=True)),
         "ComplEx": (200, _long(5, 1.5e-3) | _softmax(256, filtered=True)),
-        "DistMult-N3": (500, _long(5, 5e-3) | _softmax(512, filtered=True) | _small(n3=0.05)),
-        "ComplEx-N3": (500, _long(5, 5e-3) | _softmax(512, filtered=True) | _small(n3=0.05)),
-        "QuatE": (400, _long(5, 5e-3) | _softmax(512, filtered=True) | _small(n3=0.05)),
-        "ConvE": (
-            200,
-            _long(8, 3e-3)
-            | _softmax(512, filtered=True)
-            | _small(filters=8, dropouts=[0.2, 0.2, 0.3]),
-        ),
-        "RotatE": (500, _long(8, 1e-3) | adversarial(9, 1) | _pool(64, 2, filtered=True)),
-        "TuckER": (
-            200,
-            _long(8, 3e-3)
-            | _softmax(512, filtered=True)
-            | _small(relation_dim=32, dropouts=[0.3, 0.1, 0.5]),
-        ),
+        "DistMult-N3": (500, _long(5, 5e-3) | _FB_SOFTMAX | _small(n3=0.05)),
+        "ComplEx-N3": (500, _long(5, 5e-3) | _FB_SOFTMAX | _small(n3=0.05)),
+        "QuatE": (400, _long(14, 4e-3) | _FB_SOFTMAX | _small(n3=0.17)),
+        "ConvE": (200, _long(8, 3e-3) | _FB_SOFTMAX | _CONVE),
+        "RotatE": (200, _long(20, 3e-3) | adversarial(6, 1) | _pool(128, filtered=True)),
+        "TuckER": (200, _long(8, 3e-3) | _FB_SOFTMAX | _tucker(32, 0.3, 0.1, 0.5)),
         **dict.fromkeys(_CHAMI, (500, _long(12, 3e-3))),
     },
+}
+_CONVERGING: dict[str, Settings] = {
+    "ExpressivE": schedule(30, 1e-2)
+    | adversarial(3, 2)
+    | _pool(64, 2, from_batch=48)
+    | _options(initial_scale=0.3),
+    "RotH": schedule(40, 5e-3) | sigmoid(10),
+    "ConE": schedule(3, 4e-2) | _pool(16, 1, from_batch=12) | {"validation_triples": 300},
 }
 _SCORERS = {"TransE": "TransEL1", "DistMult-N3": "DistMult", "ComplEx-N3": "ComplEx"}
 
@@ -131,6 +129,6 @@ def high_dimensional(dataset: str, method: str) -> Recipe:
 
 
 def converging(method: str, dim: int) -> Recipe:
-    """On WN18RR, validated ten times under protocol `seen`."""
-    recipe = baseline("wn18rr", method, dim)
+    """On WN18RR, validated up to ten times under protocol `seen`."""
+    recipe = baseline("wn18rr", method, dim).replace(**_CONVERGING.get(method, {}))
     return recipe.replace(validate_every=-(-recipe.epochs // 10), validation_protocol="seen")
