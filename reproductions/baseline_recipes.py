@@ -1,6 +1,6 @@
 """The runs of SpeedE, and of the models that the two papers quote from others.
 
-The settings of a row that results/ marks `not run` are a starting point, and are not tuned.
+The settings were chosen on validation, except YAGO3-10's, which are a starting point.
 """
 
 from typing import Any
@@ -85,7 +85,7 @@ _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
         "ComplEx-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
         "QuatE": (400, _long(20, 5e-3) | _softmax(2048, from_batch=800) | _small(n3=0.2)),
         "ConvE": (200, _long(20, 5e-3) | _softmax(1024) | _CONVE),
-        "RotatE": (200, _long(20, 3e-3) | adversarial(4, 0.5) | _pool(64, 2, from_batch=48)),
+        "RotatE": (200, _long(30, 3e-3) | adversarial(4.5, 1) | _pool(64, 2, from_batch=48)),
         "TuckER": (200, _long(20, 3e-3) | _softmax(1024) | _tucker(11, 0.2, 0.2, 0.3)),
         **dict.fromkeys(_CHAMI, (500, _long(40, 5e-3) | sigmoid(10))),
     },

@@ -24,6 +24,7 @@ def draw() -> None:
                 axes.legend()
         whole.set(title="All epochs", xlabel="epoch", ylabel="validation Hits@1")
         late.set(title="The last three quarters", xlabel="epoch")
+        late.legend(title="-CA: no contrast attention")
 
 
 TABLE = Table("figure3", [Row(DATASET, *named) for named in RECIPES.items()], draw)
