@@ -157,7 +157,7 @@ def _cells(row: Row, records: Sequence[Record]) -> list[Cell]:
 def _still_rising(record: Record) -> str:
     """The rate ends at zero, so a run has converged if its last fifth or so gained little."""
     curve = record.get("curve", [])
-    earlier = [p["val_mrr"] for p in curve if 0.7 <= p["epoch"] / curve[-1]["epoch"] <= 0.85]
+    earlier = [p["val_mrr"] for p in curve if 0.65 <= p["epoch"] / curve[-1]["epoch"] <= 0.85]
     if not earlier or (gain := curve[-1]["val_mrr"] - max(earlier)) < _CONVERGED_GAIN:
         return ""
     return f"stopped at {curve[-1]['epoch']} epochs, with validation MRR still rising (+{gain:.3f})"
