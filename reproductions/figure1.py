@@ -29,7 +29,8 @@ def draw() -> None:
             axes.set_xscale("log", base=2)
             axes.set_xticks(DIMS, map(str, DIMS))
             axes.set(title=dataset, xlabel="dimension", ylabel="test Hits@10")
-            axes.legend()
+        lines = axes.get_lines()
+        axes.figure.legend(handles=lines, loc="outside lower center", ncols=len(lines))
 
 
 TABLE = Table("figure1", [row for dataset in DATASETS for row in rows(dataset)], draw)
