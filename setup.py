@@ -28,6 +28,7 @@ setup(
         "pyarrow>=17",
         "pyoxigraph>=0.5",
         "rapidfuzz>=3",
+        "scipy>=1.13",
         "tensorboard",  # Keras Tuner imports it without declaring it.
         "tensorflow>=2.20",
         "tensorflow-datasets>=4.9.9",

@@ -4,6 +4,7 @@
 """
 
 import numpy as np
+from scipy.linalg import block_diag
 
 REFERENCES = {}
 
@@ -114,6 +115,16 @@ def RotE(w, h, r):
 @euclidean
 def AttE(w, h, r):
     return att(w, r, h) + w["translation"][r]
+
+
+@reference
+def AffE(w, h, r, t):
+    head = w["entity"][h]
+    width = len(w["matrix"][r]) // len(head)
+    matrix = block_diag(*w["matrix"][r].reshape(-1, width, width)) / np.sqrt(width)
+    gap = head + matrix @ head + w["translation"][r] - w["entity"][t]
+    own = 4 * w["own_score"][r, 0] if h == t and "own_score" in w else 0
+    return w["head_bias"][h] + w["tail_bias"][t] - gap @ gap + own
 
 
 def parallelogram(w, h, r, t, width, inside_slope, outside_slope):

@@ -36,7 +36,7 @@ _BILINEAR = Training("Softmax", {}, Negatives(512), 3e-2, 40, {"n3": 0.05})
 
 SCORERS = {
     **dict.fromkeys(("TransH", "DistH", "RefH", "RotH", "AttH"), _DISTANCE),
-    **dict.fromkeys(("TransE", "DistE", "RefE", "RotE", "AttE"), _DISTANCE),
+    **dict.fromkeys(("TransE", "DistE", "RefE", "RotE", "AttE", "AffE"), _DISTANCE),
     **dict.fromkeys(("SpeedE", "MinSpeedE"), _PARALLELOGRAM),
     "ExpressivE": _adversarial(2.0, 3.0, pool=200, rate=1.5e-2, epochs=60),
     "ConE": Training(negatives=Negatives(32, resampled=2), learning_rate=2e-2, epochs=20),
@@ -52,6 +52,11 @@ def scorer_name(name: str) -> str:
     if ">" not in name and name.lower() not in spellings:
         raise InputError(f"There is no scorer {name!r}. The scorers are {', '.join(SCORERS)}.")
     return spellings.get(name.lower(), name)
+
+
+def is_distance_scorer(name: str) -> bool:
+    """Whether it is AffE, a hyperbolic scorer of MulDE's kind, or a Euclidean twin."""
+    return SCORERS.get(scorer_name(name)) is _DISTANCE
 
 
 def for_class(scorer_class: type) -> Training:

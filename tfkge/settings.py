@@ -14,6 +14,8 @@ MOST_ENTITIES_RANKED = 150_000
 DEFAULT_POOL = 4096
 #: The bytes that kept candidates may take. Past them, the top K is taken at every step.
 KEPT_BUDGET = 4 * 10**9
+EVIDENCE = ("counts", "links", "walks", "peers")
+HELD_BACK = ("any", "only")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,9 +82,7 @@ class Distillation:
     pool: int | None = None
 
     def __post_init__(self) -> None:
-        require(self.top_k > 1, "top_k", "at least 2", self.top_k)
-        require(0 <= self.alpha <= 1, "alpha", "from 0 to 1", self.alpha)
-        require(self.temperature > 0, "temperature", "positive", self.temperature)
+        _check_labels(self)
         require(self.l2 >= 0, "l2", "zero or more", self.l2)
         require(self.refresh_every >= 0, "refresh_every", "zero or more", self.refresh_every)
         require(
@@ -110,6 +110,41 @@ class Distillation:
         size = 4 * (teachers + 1) * min(self.top_k, entities) * queries
         keeps = self.keeps_candidates and not self.pool_size(entities) and size <= KEPT_BUDGET
         return size if keeps else 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Tutoring:
+    """The settings of tutoring.
+
+    Args:
+        top_k: A lesson's answers. The Tutor chooses them from twice as many of the teachers'.
+        alpha: The weight of the lessons; the loss on the facts gets `1 - alpha`.
+        temperature: Divides the Tutor's logits.
+        held_back: The facts that the Tutor learns to find: "any", or those that are the "only"
+            link of their two entities, for graphs whose missing facts are all such.
+        evidence: What the Tutor sees beside the teachers' scores; some of `EVIDENCE`.
+        unanswered: Teach likely queries that have no training answer too; False is an ablation.
+    """
+
+    top_k: int = 64
+    alpha: float = 0.9
+    temperature: float = 0.8
+    held_back: str = "any"
+    evidence: tuple[str, ...] = EVIDENCE
+    unanswered: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "evidence", tuple(self.evidence))
+        _check_labels(self)
+        require(self.held_back in HELD_BACK, "held_back", f"one of {HELD_BACK}", self.held_back)
+        is_known = set(self.evidence) <= set(EVIDENCE)
+        require(is_known, "evidence", f"some of {EVIDENCE}", self.evidence)
+
+
+def _check_labels(settings: Distillation | Tutoring) -> None:
+    require(settings.top_k > 1, "top_k", "at least 2", settings.top_k)
+    require(0 <= settings.alpha <= 1, "alpha", "from 0 to 1", settings.alpha)
+    require(settings.temperature > 0, "temperature", "positive", settings.temperature)
 
 
 @dataclasses.dataclass(frozen=True)

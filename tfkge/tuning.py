@@ -21,7 +21,7 @@ _EPOCHS = "tuner/epochs"
 
 
 class RecipeHyperModel(keras_tuner.HyperModel):
-    """Varies a recipe, of a single scorer or of MulDE. Its objective is `val_mrr`, to maximise.
+    """Varies a recipe, with or without teachers. Its objective is `val_mrr`, to maximise.
 
     Args:
         space: "default", "paper", or a list of values or a `Range` for each setting's name.

@@ -72,6 +72,11 @@ def test_from_a_file_through_a_teacher_to_a_measured_junior(kg, run):
             "distill family --teachers=old.keras --output=old.keras --overwrite",
             "one of the teachers",
         ),
+        ("distill family --method=tutor --teachers=old.keras", "--teachers is for MulDE"),
+        ("distill family --method=tutor --pool=0", "has no setting 'pool'"),
+        ("distill family --method=tutor --recipe=old.keras", "cannot be combined"),
+        ("distill family --dim=0", "`dim` must be at least 1"),
+        ("tune family --method=tutor --space=paper", '"default", for tutoring'),
         ("evaluate new.keras family", "no model file"),
         ("evaluate old.keras family --ranks=old.keras", "must end in .csv or .tsv"),
         ("train family --plot=nowhere/curves.png", "Cannot write in nowhere"),
@@ -94,6 +99,35 @@ def test_a_mistake_gets_one_line_and_changes_nothing(arguments, cause, capsys):
     assert (output.out, output.err.count("\n")) == ("", 1)
     assert cause in output.err
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"old.keras": "precious"}
+
+
+@pytest.mark.parametrize(
+    ("flags", "label"),
+    [
+        ("", "Tutored-AffE-32"),
+        ("--scorer=roth --dim=8", "Tutored-RotH-8"),
+        ("--method=tutor --alpha=0.5", "Tutored-AffE-32"),
+        ("--method=mulde", "MulDE-RotH-32"),
+        ("--alpha=0.5", "MulDE-RotH-32"),
+        ("--scorer=SpeedE", "MulDE-SpeedE-32"),
+    ],
+)
+def test_distill_tutors_unless_the_flags_call_for_mulde(flags, label, monkeypatch):
+    started = []
+    monkeypatch.setattr("tfkge.cli.train._Training.run", lambda _, r, *a, **k: started.append(r))
+    assert cli.main(["distill", "family:20", *flags.split()]) == 0
+    assert [recipe.label for recipe in started] == [label]
+
+
+def test_distill_refits_and_its_model_can_be_updated(run, monkeypatch):
+    monkeypatch.setattr("tfkge.tutoring.demand._STEPS", 20)
+    quick = ("--dim=4", "--epochs=1", "--batch_size=200")
+    run("distill", "family:20", *quick, "--refit", "--output=m.keras")
+    model = tfkge.load_model("m.keras")
+    assert (type(model.scorer).__name__, len(model.held_out)) == ("AffE", 0)
+    Path("more.csv").write_text(f"new,parent_of,{model.vocabulary.entities[0]}")
+    run("update", "m.keras", "more.csv", "--output=n.keras")
+    assert tfkge.load_model("n.keras").scorer.num_entities == model.scorer.num_entities + 1
 
 
 def test_asking_needs_only_the_model_and_keeps_labels_as_text(run, capsys):

@@ -31,7 +31,7 @@ def assert_same_top_10(answers, model, queries, include_known):
         np.testing.assert_allclose(answer["scores"], [p.score for p in expected], 1e-3, 1e-3)
 
 
-@pytest.mark.parametrize(("scorer", "leave_out_known"), [("RotH", True), ("TuckER", False)])
+@pytest.mark.parametrize(("scorer", "leave_out_known"), [("AffE", True), ("TuckER", False)])
 def test_a_saved_model_answers_by_label(kg, scorer, leave_out_known):
     model, queries = predictor(kg, scorer), queries_of(kg)
     export_savedmodel(model, "served", leave_out_known=leave_out_known)
@@ -47,7 +47,7 @@ def test_a_saved_model_answers_by_label(kg, scorer, leave_out_known):
     assert set(found["entities"][-1]) == {b""}
 
 
-@pytest.mark.parametrize("scorer", ["RotH", "AttE", "SpeedE", "ConvE", "ConE"])
+@pytest.mark.parametrize("scorer", ["RotH", "AffE", "AttE", "SpeedE", "ConvE", "ConE"])
 def test_litert_runs_with_built_in_ops_alone(kg, scorer):
     model = predictor(kg, scorer, **({"parent_is_head": [1]} if scorer == "ConE" else {}))
     queries, leave_out_known = queries_of(kg), scorer == "RotH"

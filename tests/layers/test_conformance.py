@@ -23,7 +23,7 @@ OPTIONS = {
     "TuckER": {"relation_dim": 3},
 }
 CASES = [(name, OPTIONS.get(name, {})) for name in SCORERS]
-CASES += [("RotH", {"curvature_per_relation": True})]
+CASES += [("RotH", {"curvature_per_relation": True}), ("AffE", {"block": 3, "self_bias": False})]
 every_case = pytest.mark.parametrize(("name", "options"), CASES, ids=[name for name, _ in CASES])
 
 

@@ -9,8 +9,9 @@ from tfkge.rules import RULES
 
 RESULTS = Path("results/trials")
 # Some rows of every script. Compiling them would be nearly all of the time.
-ROWS = "RefH,Ensemble,Teachers,KD64d,KD,teaH_stuE,SpeedE"
-EAGERLY = f"""import runpy, sys, tensorflow as tf
+ROWS = "RefH,Ensemble,Teachers,KD64d,KD,teaH_stuE,SpeedE,w/o peers"
+EAGERLY = f"""import runpy, sys, tensorflow as tf, tfkge.tutoring
+tfkge.tutoring.demand._STEPS = 20
 tf.config.run_functions_eagerly(True)
 sys.path.insert(0, {str(ROOT / "reproductions")!r})
 runpy.run_module("run_all", run_name="__main__")"""
@@ -25,10 +26,12 @@ def test_every_script_runs_on_a_tiny_graph():
     run_python("-c", EAGERLY, *trial, "--datasets=wn18rr", f"--rows={ROWS}", "--dims=32,50,64")
 
     scripts = [path.stem for path in (ROOT / "reproductions").glob("*.py")]
-    for name in (x for x in scripts if x.startswith(("table", "figure", "speede", "theorem"))):
+    for name in (
+        x for x in scripts if x.startswith(("table", "figure", "speede", "theorem", "best"))
+    ):
         assert name == "tables" or any(row["measured"] for row in rows_of(RESULTS / f"{name}.csv"))
     page = (RESULTS / "README.md").read_text(encoding="utf-8")
-    for name in ("figure1", "figure3", "figure4", "theorem1", "speede_rules"):
+    for name in ("best", "figure1", "figure3", "figure4", "theorem1", "speede_rules"):
         assert (RESULTS / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         assert f"]({name}.png)" in page
     assert "| Theorem 1's constants, to 1% | reproduced | slope -0.47" in page
@@ -46,7 +49,9 @@ def test_the_committed_page_is_what_the_csvs_give(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "results").glob("*[0-9].csv")), ids=lambda p: p.stem
+    "path",
+    [*sorted((ROOT / "results").glob("*[0-9].csv")), ROOT / "results/best.csv"],
+    ids=lambda p: p.stem,
 )
 def test_each_committed_cell_is_the_mean_of_its_records(path):
     cells = rows_of(path)

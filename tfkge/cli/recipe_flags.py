@@ -7,12 +7,12 @@ from absl import flags
 from tfkge import recipes
 from tfkge.cli.command import Flags, given, given_fields
 from tfkge.datasets import KnowledgeGraph
-from tfkge.defaults import SCORERS, scorer_name
+from tfkge.defaults import SCORERS, is_distance_scorer, scorer_name
 from tfkge.errors import InputError
 from tfkge.recipes import Recipe
 from tfkge.recipes.defaults import distillation_of
 from tfkge.recipes.spaces import with_values
-from tfkge.settings import Distillation
+from tfkge.settings import MOST_ENTITIES_RANKED, Distillation
 
 RECIPE_FLAGS = ("scorer", "dim", "epochs", "learning_rate", "batch_size", "patience", "seed")
 _HIERARCHY_FLAGS = ("parent_is_head", "parent_is_tail")
@@ -31,13 +31,16 @@ def schedule_flags(values: Flags) -> None:
 
 def model_flags(values: Flags) -> None:
     flags.DEFINE_string("recipe", None, "A recipe from `tfkge tune`; flags override it.", values)
-    flags.DEFINE_string("scorer", None, f"One of {', '.join(SCORERS)}. Default: RotH.", values)
+    scorers = f"One of {', '.join(SCORERS)}. Default: RotH, or AffE for tutoring."
+    flags.DEFINE_string("scorer", None, scorers, values)
     flags.DEFINE_integer("dim", None, "The size of an embedding. Default: 32.", flag_values=values)
     for name in _HIERARCHY_FLAGS:
         flags.DEFINE_list(name, None, "ConE's hierarchical relations; by default inferred.", values)
 
 
 def distillation_flags(values: Flags) -> None:
+    default = "Default: tutor, unless --teachers or one of MulDE's settings is given."
+    flags.DEFINE_enum("method", None, ("tutor", "mulde"), f"How to distil. {default}", values)
     flags.DEFINE_list(
         "teachers", None, "Teachers' .keras files; by default they are trained.", values
     )
@@ -62,17 +65,39 @@ def plain_recipe(values: Flags, graph: KnowledgeGraph) -> Recipe:
     return recipes.default_recipe(graph, **_changes(values, graph))
 
 
+def asks_for_mulde(values: Flags) -> bool:
+    return bool(values.teachers or given_fields(values, Distillation))
+
+
 def distilled_recipe(values: Flags, graph: KnowledgeGraph) -> Recipe:
-    """A stored recipe without distillation describes the Junior's start."""
+    """A stored recipe without teachers or a method describes the start of MulDE's Junior."""
     count = len(values.teachers or ())
-    if not values.recipe:
+    if values.recipe:
+        if values.method:
+            raise InputError("--method cannot be combined with --recipe.")
+        recipe = _stored_recipe(values)
+        if not (recipe.distillation or recipe.tutoring):
+            recipe = distillation_of(recipe, graph, count, **given(values, ("epochs", "seed")))
+    elif _tutors(values, graph):
+        recipe = recipes.default_tutoring(graph, **_changes(values, graph))
+    else:
         recipe = recipes.default_distillation(graph, num_teachers=count, **_changes(values, graph))
-    elif (recipe := _stored_recipe(values)).distillation is None:
-        recipe = distillation_of(recipe, graph, count, **given(values, ("epochs", "seed")))
-    elif count:
-        recipe = recipe.replace(teachers=())
+    if count and recipe.tutoring:
+        raise InputError("--teachers is for MulDE. Tutoring must train its own.")
+    recipe = recipe.replace(teachers=()) if count else recipe
     settings = given_fields(values, Distillation)
     return with_values(recipe, settings | ({"resampled": None} if values.resampled == 0 else {}))
+
+
+def _tutors(values: Flags, graph: KnowledgeGraph) -> bool:
+    """Lessons take time in the square of the graph, and a gradient through many candidates."""
+    if values.method:
+        return bool(values.method == "tutor")
+    suits = (
+        is_distance_scorer(values.scorer or "AffE") and graph.num_entities <= MOST_ENTITIES_RANKED
+    )
+    is_paper_search = given(values, ["space"]).get("space") == "paper"
+    return suits and not (asks_for_mulde(values) or is_paper_search)
 
 
 def _stored_recipe(values: Flags) -> Recipe:

@@ -121,7 +121,7 @@ _FLAGS = [recipe_flags.schedule_flags, _training_flags, protocol_flag, strategy_
 TRAIN = Command("train DATA", "Trains one model.", _train, [recipe_flags.model_flags, *_FLAGS])
 DISTILL = Command(
     "distill DATA",
-    "Distils teachers into a small model, with MulDE.",
+    "Trains teachers, and distils them into a small, accurate model.",
     _distill,
     [recipe_flags.model_flags, recipe_flags.distillation_flags, *_FLAGS],
 )

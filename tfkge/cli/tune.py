@@ -11,7 +11,6 @@ from tfkge.cli.command import (
     Command,
     Flags,
     given,
-    given_fields,
     is_chief,
     layout_flags,
     load_graph,
@@ -23,13 +22,12 @@ from tfkge.cli.command import (
 from tfkge.cli.outputs import checked, new_name, output_flags, work_folder
 from tfkge.files import check_output
 from tfkge.recipes.spaces import METHODS, SPACES, named_space
-from tfkge.settings import Distillation
 from tfkge.tables import write_table
 
 
 def _search_flags(values: Flags) -> None:
     output_flags("The recipe's .json file; the trials go to NAME.trials.csv.", values)
-    flags.DEFINE_bool("distill", False, "Tune MulDE. Its flags imply this.", values)
+    flags.DEFINE_bool("distill", False, "Tune `tfkge distill`. Its flags imply this.", values)
     flags.DEFINE_enum("search", METHODS[0], METHODS, "Keras Tuner's method.", values)
     flags.DEFINE_enum("space", SPACES[0], SPACES, "What to vary. A flag fixes its setting.", values)
     meaning = "The most trials. Default: 20, or a whole round of Hyperband."
@@ -39,7 +37,7 @@ def _search_flags(values: Flags) -> None:
 def _tune(values: Flags, data: str) -> None:
     output = checked(values, "output", ".json")
     graph = load_graph(values, data)
-    distills = values.distill or values.teachers or given_fields(values, Distillation)
+    distills = values.distill or values.method or recipe_flags.asks_for_mulde(values)
     recipe = (recipe_flags.distilled_recipe if distills else recipe_flags.plain_recipe)(
         values, graph
     )

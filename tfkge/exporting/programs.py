@@ -133,10 +133,10 @@ class DeviceProgram(_Program):
         assert table
         heads = table.rows(entities)
         bias = head_bias and head_bias.rows(entities)[:, None]
-        prepared = Prepared(scorer.query(heads, relations), bias, heads)
-        tails = SharedTails(
-            scorer.tail_features(table.rows()), tail_bias and tail_bias.rows()[None]
-        )
+        prepared = Prepared(scorer.query(heads, relations), bias, heads, entities)
+        biases = tail_bias and tail_bias.rows()[None]
+        every = tf.range(scorer.num_entities)[None]
+        tails = SharedTails(scorer.tail_features(table.rows()), biases, every)
         return scorer.score(prepared, tails)
 
 

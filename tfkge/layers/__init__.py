@@ -1,5 +1,6 @@
 """Scorers, and the layers of MulDE's Senior."""
 
+from tfkge.layers.affine import AffE
 from tfkge.layers.bilinear import ComplEx, DistMult, DotScorer, QuatE
 from tfkge.layers.cone import ConE
 from tfkge.layers.coordinatewise import RotatE, TransEL1
@@ -12,6 +13,7 @@ from tfkge.layers.speede import ExpressivE, MinSpeedE, SpeedE
 from tfkge.layers.tails import Tails
 
 __all__ = [
+    "AffE",
     "AttE",
     "AttH",
     "ComplEx",

@@ -20,6 +20,7 @@ class Prepared(NamedTuple):
     query: Any
     head_bias: Tensor | None
     heads: Tensor
+    head_ids: Tensor
 
 
 class Scorer(ConfiguredLayer):
@@ -134,7 +135,7 @@ class Scorer(ConfiguredLayer):
             {"training": training} if "training" in inspect.signature(self.query).parameters else {}
         )
         embeddings = rows(self.entity, heads)
-        return Prepared(self.query(embeddings, relations, **mode), bias, embeddings)
+        return Prepared(self.query(embeddings, relations, **mode), bias, embeddings, heads)
 
     def score(self, prepared: Prepared, tails: Tails) -> Tensor:
         biases = (bias for bias in (prepared.head_bias, tails.bias) if bias is not None)
@@ -148,9 +149,11 @@ class Scorer(ConfiguredLayer):
         """The cheapest view of the candidates `ids`: `[B, C]`, `[1, C]`, or None for all."""
         if ids is None:
             bias = None if self.tail_bias is None else ops.expand_dims(self.tail_bias, 0)
-            return SharedTails(self.table() if table is None else table, bias)
+            every = ops.arange(self.num_entities, dtype="int32")[None]
+            return SharedTails(self.table() if table is None else table, bias, every)
         if ids.shape[0] == 1:
-            return SharedTails(self.tail_features(rows(self.entity, ids[0])), self._biases(ids))
+            features = self.tail_features(rows(self.entity, ids[0]))
+            return SharedTails(features, self._biases(ids), ids)
         pairs = (ids.shape[0] or 256) * (ids.shape[1] or 256)
         if table is not None or (ids.shape[1] != 1 and 2 * pairs > self.num_entities):
             return IndexedTails(self.table() if table is None else table, self._biases(ids), ids)
@@ -158,7 +161,7 @@ class Scorer(ConfiguredLayer):
 
     def listed(self, ids: Tensor, embeddings: Tensor) -> Tails:
         """A view of `[B, C]` candidates whose embeddings have been gathered."""
-        return ListedTails(self.tail_features(embeddings), self._biases(ids))
+        return ListedTails(self.tail_features(embeddings), self._biases(ids), ids)
 
     def copy(self) -> Self:
         """An equal scorer with weights of its own, under the current distribution strategy."""

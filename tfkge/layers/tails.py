@@ -15,9 +15,10 @@ _UNROLLED = 32
 class Tails(abc.ABC):
     """`C` candidates for each of `B` queries. Results broadcast to `[B, C]`."""
 
-    def __init__(self, vectors: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, vectors: Tensor, bias: Tensor | None, ids: Tensor) -> None:
         self._vectors = vectors
         self.bias = bias
+        self.ids = ids
 
     @abc.abstractmethod
     def dot(self, x: Tensor) -> Tensor:
@@ -104,15 +105,11 @@ class ListedTails(Tails):
 class IndexedTails(Tails):
     """A long list for each query, as `[B, C]` ids into the `[N, d]` table."""
 
-    def __init__(self, vectors: Tensor, bias: Tensor | None, ids: Tensor) -> None:
-        super().__init__(vectors, bias)
-        self._ids = ids
-
     def dot(self, x: Tensor) -> Tensor:
-        return gathered_dot(self._vectors, self._ids, x)
+        return gathered_dot(self._vectors, self.ids, x)
 
     def _per_pair(self, per_vector: Tensor) -> Tensor:
-        return rows(per_vector, self._ids)
+        return rows(per_vector, self.ids)
 
 
 def _split_like(vectors: Tensor, operand: Tensor) -> list[Tensor]:

@@ -17,6 +17,7 @@ _BLOCK_QUERIES = 1024
 _BLOCK_ENTITIES, _GPU_BLOCK_ENTITIES = 2**10, 2**16
 # A block is whole vectors wide, so that no column is left to scalar code, which rounds otherwise.
 _LANES = 64
+_LAST = -1e30
 
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -76,15 +77,24 @@ class Sweep:
         *_, total = tf.while_loop(lambda block, *_: block * width < entities, turn, start)
         return tf.cast(total, tf.float32)
 
-    def top_k(self, heads: Tensor, relations: Tensor, k: int, pool: Tensor = None) -> Tensor:
-        """The `[B, k]` best of all entities, or of the `[C]` in `pool`, in no particular order."""
+    def top_k(
+        self, heads: Tensor, relations: Tensor, k: int, pool: Tensor = None, known: Tensor = None
+    ) -> Tensor:
+        """The `[B, k]` best of all entities, or of the `[C]` in `pool`, in no particular order.
+
+        `known`, if given, is ragged: for each row, the columns that come after all others.
+        """
         tails = (None, self._table()) if pool is None else (pool[None],)
 
-        def tile(heads: Tensor, relations: Tensor) -> Tensor:
+        def tile(heads: Tensor, relations: Tensor, rows: Tensor) -> Tensor:
             scores = self._scores(self._prepare(heads, relations), *tails)
+            if known is not None:
+                own = tf.gather(known, rows)
+                places = tf.stack([own.value_rowids(), own.values], axis=1)
+                scores = tf.tensor_scatter_nd_update(scores, places, tf.fill([tf.size(own)], _LAST))
             return top_k.select(scores, self._shortlist(scores, k), k)
 
         width = self._num_entities if pool is None else pool.shape[0]
         size = tile_rows(width, _TILE_SCORES, heads.shape[0])
-        best = map_tiles(tile, (heads, relations), size, tf.int32)
+        best = map_tiles(tile, (heads, relations, tf.range(tf.size(heads))), size, tf.int32)
         return tf.ensure_shape(best if pool is None else tf.gather(pool, best), [heads.shape[0], k])

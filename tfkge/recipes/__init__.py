@@ -3,9 +3,9 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from tfkge.recipes.defaults import default_distillation, default_recipe
+from tfkge.recipes.defaults import default_distillation, default_recipe, default_tutoring
 from tfkge.recipes.recipe import Recipe
-from tfkge.settings import Distillation
+from tfkge.settings import Distillation, Tutoring
 
 if TYPE_CHECKING:
     from tfkge.recipes.training import Run, train
@@ -15,8 +15,10 @@ __all__ = [
     "Distillation",
     "Recipe",
     "Run",
+    "Tutoring",
     "default_distillation",
     "default_recipe",
+    "default_tutoring",
     "plan_update",
     "refit",
     "train",

@@ -11,6 +11,7 @@ from tfkge import layers, losses
 from tfkge.datasets import KnowledgeGraph
 from tfkge.errors import InputError
 from tfkge.models import LinkPredictor, MulDE
+from tfkge.models.pupil import Lessons, Pupil
 from tfkge.optimizers import HoldThenDecay, RowAdam
 from tfkge.recipes.recipe import Recipe
 
@@ -19,17 +20,22 @@ EFFORT_PER_NEW_SHARE = 3
 
 
 def build_model(
-    recipe: Recipe, graph: KnowledgeGraph, teachers: Sequence[LinkPredictor] = ()
-) -> LinkPredictor | MulDE:
+    recipe: Recipe,
+    graph: KnowledgeGraph,
+    teachers: Sequence[LinkPredictor] = (),
+    lessons: Lessons | None = None,
+) -> Any:
     """The recipe's model, seeded and compiled, under the current distribution strategy."""
     keras.utils.set_random_seed(recipe.seed)
     sizes = (graph.num_entities, graph.num_relations, recipe.dim)
     scorer = _construct(layers, recipe.scorer, *sizes, **recipe.scorer_options)
-    model: LinkPredictor | MulDE = with_labels(scorer, graph)
+    model: Any = with_labels(scorer, graph)
     if recipe.distillation:
         model = MulDE(model, teachers, **dataclasses.asdict(recipe.distillation))
         for position, teacher in enumerate(teachers, 1):
             _refuse_leak(teacher, position, graph)
+    if recipe.tutoring and lessons:
+        model = Pupil(model, lessons, recipe.tutoring.alpha)
     steps = recipe.epochs * -(-2 * len(graph.train) // recipe.batch_size)
     model.compile(
         RowAdam(HoldThenDecay(recipe.learning_rate, steps)),

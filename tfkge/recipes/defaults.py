@@ -8,11 +8,14 @@ import numpy as np
 from tfkge import defaults
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.hierarchy import infer_hierarchy
+from tfkge.datasets.links import count_links
 from tfkge.datasets.triples import AnswerIndex, with_reciprocals
 from tfkge.recipes.recipe import Recipe
-from tfkge.settings import Distillation
+from tfkge.settings import Distillation, Negatives, Tutoring
 
 TEACHERS = ("TransH", "DistH", "RefH", "RotH")
+#: Validation triples for a run that has no epoch to choose.
+GLANCE = 500
 _TEACHER_DIM = 64
 _REFERENCE_TRIPLES = 87_000  # WN18RR's, for which `defaults.SCORERS` gives the epochs.
 _FEWEST_EPOCHS = 10
@@ -23,6 +26,11 @@ _FEWEST_VALIDATION_TRIPLES = 3000
 _PAIRS_PER_TRIPLE = 300  # Ranked in a fifth of the time that training takes on a triple.
 # If a larger share of uniform negatives are true, filtering them out is worth its time.
 _DENSE_SHARE = 0.001
+_NO_MARGIN = {"margin": 0.0, "temperature": 1.0}
+_WIDEST_BLOCK = 32
+_TUTORED_EPOCHS, _FEWEST_TUTORED_EPOCHS = 12, 4
+# If so many validation triples should have been linked and none is, it is no accident.
+_TELLING_LINKS = 30
 
 
 def default_recipe(
@@ -37,14 +45,15 @@ def default_recipe(
     usual_epochs = max(round(training.epochs * factor), _FEWEST_EPOCHS)
     epochs = changes.get("epochs", usual_epochs)
     validate_every = max(1, -(-epochs // _VALIDATIONS))
+    fitted_options = {"block": _affordable_block(graph, dim)} if scorer == "AffE" else {}
     given_options = changes.pop("scorer_options", {})
     recipe = Recipe(
         scorer=scorer,
         dim=dim,
         epochs=epochs,
         learning_rate=training.learning_rate,
-        batch_size=int(np.clip(2 * len(graph.train) * usual_epochs // _FEWEST_STEPS, 16, 1000)),
-        scorer_options=training.scorer_options | given_options,
+        batch_size=_batch_size(graph, usual_epochs),
+        scorer_options=training.scorer_options | fitted_options | given_options,
         loss=training.loss,
         loss_options=training.loss_options,
         negatives=training.negatives,
@@ -55,6 +64,51 @@ def default_recipe(
     return with_cones(recipe, graph)
 
 
+def default_tutoring(
+    graph: KnowledgeGraph, scorer: str = "AffE", dim: int = 32, **changes: Any
+) -> Recipe:
+    """The recipe of `tfkge distill`.
+
+    Args:
+        **changes: As for `default_recipe`. Of them, only `epochs` and `seed` reach the teacher.
+    """
+    shared = {key: changes[key] for key in ("epochs", "seed") if key in changes}
+    factor = min(_REFERENCE_TRIPLES / len(graph.train), _MOST_EPOCHS_FACTOR) ** 0.5
+    epochs = max(round(_TUTORED_EPOCHS * factor), _FEWEST_TUTORED_EPOCHS)
+    settings = {
+        "epochs": epochs,
+        "learning_rate": round(2e-2 * (32 / max(dim, 1)) ** 0.3, 4),
+        "batch_size": _batch_size(graph, epochs),
+        "loss": "SelfAdversarial",
+        "loss_options": _NO_MARGIN,
+        "negatives": Negatives(128, filtered=True),
+        "patience": None,
+        "teachers": (_tutors_teacher(graph, **shared),),
+        "tutoring": Tutoring(held_back=_kind_of_missing_facts(graph)),
+    }
+    return default_recipe(graph, scorer, dim, **settings | changes)
+
+
+def _tutors_teacher(graph: KnowledgeGraph, **shared: Any) -> Recipe:
+    """It ends at its last epoch, so that its partial twin's scores have the same scale."""
+    recipe = default_recipe(graph, "RotH", _TEACHER_DIM, **shared)
+    recipe = recipe.replace(validate_every=recipe.epochs, validation_triples=GLANCE)
+    if recipe.negatives.filtered:
+        return recipe.replace(learning_rate=3e-3)
+    return recipe.replace(
+        learning_rate=5e-3,
+        loss_options={"negative_weight": 5.0},
+        negatives=Negatives(from_batch=224),
+    )
+
+
+def _kind_of_missing_facts(graph: KnowledgeGraph) -> str:
+    """Some graphs, such as FB15k-237, hold out no fact whose entities training links."""
+    expected = np.mean(count_links(graph, graph.train) > 1) * len(graph.valid)
+    is_never_linked = expected >= _TELLING_LINKS and not count_links(graph, graph.valid).any()
+    return "only" if is_never_linked else "any"
+
+
 def default_distillation(
     graph: KnowledgeGraph,
     scorer: str = "RotH",
@@ -62,7 +116,7 @@ def default_distillation(
     num_teachers: int | None = None,
     **changes: Any,
 ) -> Recipe:
-    """The recipe of `tfkge distill`: the Junior trains alone, and then with its teachers.
+    """MulDE's recipe: the Junior trains alone, and then with its teachers.
 
     Args:
         num_teachers: How many trained teachers `train` will be given. By default it trains its own.
@@ -92,6 +146,16 @@ def distillation_of(
     )
 
 
+def _batch_size(graph: KnowledgeGraph, epochs: int) -> int:
+    return int(np.clip(2 * len(graph.train) * epochs // _FEWEST_STEPS, 16, 1000))
+
+
+def _affordable_block(graph: KnowledgeGraph, dim: int) -> int:
+    """The widest with which AffE has at most twice RotH's parameters."""
+    for_each_relation = graph.num_entities * (dim + 2) // (2 * graph.num_relations) + 5 * dim - 1
+    return int(np.clip(for_each_relation // max(dim, 1), 1, _WIDEST_BLOCK))
+
+
 def _validation_sample(graph: KnowledgeGraph, epochs: int) -> int | None:
     """As many triples as can be ranked in a fifth of the time of `epochs`; None if all can."""
     affordable = _PAIRS_PER_TRIPLE * epochs * len(graph.train) // graph.num_entities
@@ -112,8 +176,7 @@ def _for_dense_graph(training: defaults.Training) -> defaults.Training:
     training = dataclasses.replace(training, negatives=filtered)
     if training.loss != "Sigmoid":
         return training
-    options = {"margin": 0.0, "temperature": 1.0}
-    return dataclasses.replace(training, loss="SelfAdversarial", loss_options=options)
+    return dataclasses.replace(training, loss="SelfAdversarial", loss_options=_NO_MARGIN)
 
 
 def with_cones(recipe: Recipe, graph: KnowledgeGraph) -> Recipe:

@@ -13,7 +13,7 @@ from tfkge.datasets import KnowledgeGraph
 from tfkge.defaults import scorer_name
 from tfkge.errors import InputError, require
 from tfkge.files import write_json
-from tfkge.settings import Distillation, Negatives
+from tfkge.settings import HELD_BACK, Distillation, Negatives, Tutoring
 
 #: Raise this when a fix changes what a recipe gives, so that no stale run is reused.
 METHOD_VERSION = 1
@@ -29,11 +29,13 @@ class Recipe:
         validate_every: Epochs between validations. The last epoch is always validated.
         patience: Validations without a gain after which the run stops; None never stops.
         distillation: If given, the scorer is a Junior, and `loss` is its hard loss.
+        tutoring: The same, for tutoring in place of MulDE.
         teachers: The runs that make its teachers.
         start: The run whose weights it starts from, rather than from random ones.
         validation_triples: Validate on a fixed sample of this size; None takes all.
         validation_protocol: None is `full`.
         settled_rate: With a `start` model: the share of the rate for a row with no new fact.
+        held_back: Train without the slice of the facts that a Tutor with this setting learns on.
     """
 
     scorer: str
@@ -54,6 +56,8 @@ class Recipe:
     validation_triples: int | None = None
     validation_protocol: str | None = None
     settled_rate: float | None = None
+    tutoring: Tutoring | None = None
+    held_back: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "scorer", scorer_name(self.scorer))
@@ -65,18 +69,32 @@ class Recipe:
         rate = self.learning_rate
         require(0 < rate < math.inf, "learning_rate", "positive", rate)
         require(0 <= self.seed < 2**31, "seed", "from 0 to 2**31 - 1", self.seed)
-        require(self.distillation or not self.teachers, "distillation", "given, for teachers", None)
+        kind = self.held_back
+        require(kind in (None, *HELD_BACK), "held_back", f"None or one of {HELD_BACK}", kind)
+        if self.tutoring:
+            require(not self.distillation, "distillation", "None, for tutoring", self.distillation)
+            require(self.teachers, "teachers", "at least one run, for tutoring", self.teachers)
+        elif self.teachers:
+            require(self.distillation, "distillation", "given, for teachers", None)
         if self.start:
             shapes = [(r.scorer, r.dim) for r in (self, self.start)]
             require(shapes[0] == shapes[1], "start", f"a run of {shapes[0]}", shapes[1])
 
     @property
     def label(self) -> str:
-        return f"{'MulDE-' if self.distillation else ''}{self.scorer}-{self.dim}"
+        method = "MulDE-" if self.distillation else "Tutored-" if self.tutoring else ""
+        return f"{method}{self.scorer}-{self.dim}{'-partial' if self.held_back else ''}"
+
+    @property
+    def partial_teachers(self) -> tuple["Recipe", ...]:
+        """For tutoring, the teachers again, without the facts that the Tutor learns on."""
+        if not self.tutoring:
+            return ()
+        return tuple(run.replace(held_back=self.tutoring.held_back) for run in self.teachers)
 
     @property
     def prerequisites(self) -> tuple["Recipe", ...]:
-        return (*self.teachers, self.start) if self.start else self.teachers
+        return (*self.teachers, *self.partial_teachers, *filter(None, [self.start]))
 
     def replace(self, **changes: Any) -> "Recipe":
         return dataclasses.replace(self, **changes)
@@ -101,6 +119,7 @@ class Recipe:
         readers: dict[str, Any] = {
             "negatives": lambda fields: Negatives(**fields),
             "distillation": Distillation.from_dict,
+            "tutoring": lambda fields: Tutoring(**fields),
             "teachers": lambda recipes: tuple(map(cls.from_dict, recipes)),
             "start": cls.from_dict,
         }

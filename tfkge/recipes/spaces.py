@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from tfkge.errors import InputError, require
 from tfkge.recipes.recipe import Recipe
-from tfkge.settings import Distillation
 
 METHODS = ("bayesian", "random", "hyperband")
 SPACES = ("default", "paper")
@@ -39,8 +38,11 @@ def named_space(name: str, recipe: Recipe) -> Space:
     """MulDE's grids ("paper"), or ranges around the recipe's own values ("default")."""
     require(name in SPACES, "space", f"one of {SPACES}", name)
     if name == "paper":
+        require(not recipe.tutoring, "space", '"default", for tutoring', name)
         return _PAPER_MULDE if recipe.distillation else _PAPER_PLAIN
     rates = {"learning_rate": Range(recipe.learning_rate / 4, recipe.learning_rate * 4)}
+    if recipe.tutoring:
+        return {**rates, "alpha": Range(0.6, 0.98), "temperature": Range(0.5, 1.2)}
     if recipe.distillation:
         mixing = {"alpha": Range(0.02, 0.9), "temperature": Range(0.5, 4)}
         return {**rates, **mixing, "top_k": [50, 100, 300]}
@@ -51,8 +53,8 @@ def named_space(name: str, recipe: Recipe) -> Space:
 
 
 def with_values(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
-    """Sets fields of the recipe or of its distillation, `negatives`, `loss.X` and `scorer.X`."""
-    own, taught = ({f.name for f in dataclasses.fields(x)} for x in (Recipe, Distillation))
+    """Sets fields of the recipe or of its method, `negatives`, `loss.X` and `scorer.X`."""
+    method = "tutoring" if recipe.tutoring else "distillation"
     for name, value in values.items():
         part, _, option = name.partition(".")
         changes: dict[str, Any]
@@ -60,9 +62,9 @@ def with_values(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
             changes = {f"{part}_options": getattr(recipe, f"{part}_options") | {option: value}}
         elif name == "negatives":
             changes = {name: dataclasses.replace(recipe.negatives, count=value)}
-        elif name in taught and recipe.distillation:
-            changes = {"distillation": dataclasses.replace(recipe.distillation, **{name: value})}
-        elif name in own:
+        elif name in _fields(settings := getattr(recipe, method)):
+            changes = {method: dataclasses.replace(settings, **{name: value})}
+        elif name in _fields(recipe):
             changes = {name: value}
         else:
             raise InputError(f"A recipe of {recipe.label} has no setting {name!r}.")
@@ -70,3 +72,7 @@ def with_values(recipe: Recipe, values: Mapping[str, Any]) -> Recipe:
             changes["start"] = with_values(recipe.start, {name: value})
         recipe = recipe.replace(**changes)
     return recipe
+
+
+def _fields(settings: Any) -> set[str]:
+    return {field.name for field in dataclasses.fields(settings)} if settings else set()

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,12 @@ import tensorflow as tf
 from tfkge import callbacks, distribution
 from tfkge.calibration import fit_calibration
 from tfkge.datasets import KnowledgeGraph
+from tfkge.datasets.links import hold_back
 from tfkge.errors import InputError, require
 from tfkge.files import write_json
 from tfkge.machine import require_memory
 from tfkge.models import LinkPredictor
+from tfkge.models.pupil import Lessons
 from tfkge.models.storage import load_model
 from tfkge.recipes import provenance
 from tfkge.recipes.building import build_model, start_from, with_labels
@@ -70,9 +73,9 @@ def train(
         tensorboard: A folder in which each run that trains gets TensorBoard logs.
         extra_callbacks: For this run, and not for its prerequisites.
     """
-    sources = bool(teachers) + bool(recipe.teachers)
     expected = "given either here or in the recipe" if recipe.distillation else "empty"
-    require(sources == bool(recipe.distillation), "teachers", expected, teachers)
+    are_needed = bool(recipe.distillation and not recipe.teachers)
+    require(bool(teachers) == are_needed, "teachers", expected, teachers)
     require(not (start and recipe.start), "start", "given either here or in the recipe", start)
     devices = distribution.strategy(strategy)
     run_id = recipe.run_id(graph, _weights_hash([*teachers, start] if start else teachers))
@@ -87,14 +90,20 @@ def train(
     def fit(checkpoint: Path | None) -> Run:
         models = teachers or [prerequisite(teacher) for teacher in recipe.teachers]
         first = prerequisite(recipe.start) if recipe.start else start
+        partial = [prerequisite(teacher) for teacher in recipe.partial_teachers]
+        data = hold_back(graph, recipe.held_back)[0] if recipe.held_back else graph
+        started = time.perf_counter()
+        lessons = _lessons(recipe, data, models, partial, progress)
+        preparing = {"lesson_seconds": round(time.perf_counter() - started, 1)} if lessons else {}
         with devices.scope():
-            model = build_model(recipe, graph, models)
+            model = build_model(recipe, data, models, lessons)
         if first:
-            start_from(model, first, recipe, graph)
+            start_from(model, first, recipe, data)
         hooks = list(extra_callbacks)
         if tensorboard and distribution.is_chief(devices):
             hooks.append(keras.callbacks.TensorBoard(Path(tensorboard, run_id), write_graph=False))
-        run = _fit(model, recipe, graph, run_id, checkpoint, progress, hooks)
+        run = _fit(model, recipe, data, run_id, checkpoint, progress, hooks)
+        run.record.update(preparing)
         if start and not run.model.calibration:
             run.model.calibration = start.calibration
         return run
@@ -110,6 +119,22 @@ def train(
             write_json(folder.record, run.record)
             folder.checkpoint.unlink(missing_ok=True)
         return run
+
+
+def _lessons(
+    recipe: Recipe,
+    graph: KnowledgeGraph,
+    teachers: Sequence[LinkPredictor],
+    partial_teachers: Sequence[LinkPredictor],
+    progress: bool,
+) -> Lessons | None:
+    if not recipe.tutoring:
+        return None
+    from tfkge.tutoring import prepare_lessons  # Only this needs SciPy.
+
+    keras.utils.set_random_seed(recipe.seed)
+    whole, partial = ([model.scorer for model in models] for models in (teachers, partial_teachers))
+    return prepare_lessons(graph, whole, partial, recipe.tutoring, recipe.seed, progress)
 
 
 def _fit(
@@ -179,7 +204,7 @@ def _checkpoint_period(recipe: Recipe) -> int:
     # Just before a refresh, so that a resumed run mines the candidates of an unbroken one.
     if recipe.distillation and recipe.distillation.keeps_candidates:
         return recipe.distillation.refresh_every
-    return 1 if recipe.distillation else recipe.validate_every
+    return 1 if recipe.distillation or recipe.tutoring else recipe.validate_every
 
 
 def _weights_hash(models: Sequence[LinkPredictor]) -> str:

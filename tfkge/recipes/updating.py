@@ -13,14 +13,13 @@ from tfkge.errors import InputError
 from tfkge.layers import Scorer
 from tfkge.models import LinkPredictor
 from tfkge.recipes.building import EFFORT_PER_NEW_SHARE
-from tfkge.recipes.defaults import default_recipe
+from tfkge.recipes.defaults import GLANCE, default_recipe
 from tfkge.recipes.recipe import Recipe
 from tfkge.recipes.training import Run, train
 from tfkge.serialization import constructor_config
 
 _LEAST_SHARE_OF_EPOCHS = 0.15
 _SETTLED_RATE = 0.1
-_GLANCE = 500
 
 
 def refit(run: Run, graph: KnowledgeGraph, **options: Any) -> LinkPredictor:
@@ -71,8 +70,8 @@ def plan_update(
         start=None,
         settled_rate=_SETTLED_RATE,
     )
-    if recipe.validate_every == epochs:  # There is no epoch to choose, so a glance will do.
-        recipe = recipe.replace(validation_triples=_GLANCE)
+    if recipe.validate_every == epochs:
+        recipe = recipe.replace(validation_triples=GLANCE)
     keras.utils.set_random_seed(recipe.seed)
     start = LinkPredictor(_grown_scorer(old, grown), grown.vocabulary, model.trained_on)
     start.calibration = model.calibration
