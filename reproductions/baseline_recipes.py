@@ -24,6 +24,10 @@ def _softmax(count: int, **others: Any) -> Settings:
     return {"loss": "Softmax", "negatives": Negatives(count, **others)}
 
 
+def _filtered(count: int) -> Settings:
+    return {"negatives": Negatives(count, filtered=True)}
+
+
 def _options(**options: object) -> Settings:
     return {"scorer_options": options}
 
@@ -73,7 +77,11 @@ def _tucker(relation_dim: int, *dropouts: float) -> Settings:
     return _small(relation_dim=relation_dim, dropouts=list(dropouts))
 
 
-_CONVE = _small(filters=8, dropouts=[0.2, 0.2, 0.3])
+def _conve(*dropouts: float) -> Settings:
+    return _small(filters=8, dropouts=list(dropouts))
+
+
+_WN_ADVERSARIAL = adversarial(0, 1) | {"negatives": Negatives(512, from_batch=256)}
 _FB_SOFTMAX = _softmax(512, filtered=True)
 # Each method's dimension and settings.
 _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
@@ -84,10 +92,11 @@ _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
         "DistMult-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
         "ComplEx-N3": (500, _long(15, 5e-3) | _softmax(1024) | _small(n3=0.1)),
         "QuatE": (400, _long(20, 5e-3) | _softmax(2048, from_batch=800) | _small(n3=0.2)),
-        "ConvE": (200, _long(20, 5e-3) | _softmax(1024) | _CONVE),
+        "ConvE": (200, _long(20, 1e-2) | _softmax(1024, from_batch=512) | _conve(0.2, 0.1, 0.1)),
         "RotatE": (200, _long(30, 3e-3) | adversarial(4.5, 1) | _pool(64, 2, from_batch=48)),
-        "TuckER": (200, _long(20, 3e-3) | _softmax(1024) | _tucker(11, 0.2, 0.2, 0.3)),
-        **dict.fromkeys(_CHAMI, (500, _long(40, 5e-3) | sigmoid(10))),
+        "TuckER": (200, _long(50, 1e-2) | _WN_ADVERSARIAL | _tucker(11, 0.2, 0.2, 0.3)),
+        **dict.fromkeys(("RefH", "RotH"), (500, _long(40, 5e-3) | sigmoid(10))),
+        "AttH": (500, _long(60, 1.5e-3) | sigmoid(10)),
     },
     "fb15k-237": {
         "TransE": (200, _long(5, 1.5e-3) | adversarial(9, 1) | _pool(64, 2, filtered=True)),
@@ -96,10 +105,11 @@ _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
         "DistMult-N3": (500, _long(5, 5e-3) | _FB_SOFTMAX | _small(n3=0.05)),
         "ComplEx-N3": (500, _long(5, 5e-3) | _FB_SOFTMAX | _small(n3=0.05)),
         "QuatE": (400, _long(14, 4e-3) | _FB_SOFTMAX | _small(n3=0.17)),
-        "ConvE": (200, _long(8, 3e-3) | _FB_SOFTMAX | _CONVE),
-        "RotatE": (200, _long(20, 3e-3) | adversarial(6, 1) | _pool(128, filtered=True)),
+        "ConvE": (200, _long(8, 3e-3) | _FB_SOFTMAX | _conve(0.2, 0.2, 0.3)),
+        "RotatE": (200, _long(30, 2e-3) | adversarial(7.5, 1) | _pool(256, filtered=True)),
         "TuckER": (200, _long(8, 3e-3) | _FB_SOFTMAX | _tucker(32, 0.3, 0.1, 0.5)),
-        **dict.fromkeys(_CHAMI, (500, _long(12, 3e-3))),
+        "RefH": (500, _long(24, 2.5e-3) | adversarial(0, 1) | _filtered(512)),
+        **dict.fromkeys(("RotH", "AttH"), (500, _long(12, 3e-3))),
     },
 }
 _CONVERGING: dict[str, Settings] = {

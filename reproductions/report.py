@@ -18,6 +18,7 @@ A claim of a gain is reproduced only if each gap is wider than the range of thre
 MulDE-RotH; ≈ marks a gap inside it. ▼ marks an MRR that is below the published one by more than
 0.003, or by more than 0.01 above 64 dimensions."""
 TABLES = {
+    "best": "Beyond the papers: tutoring, and its ablations",
     "table2": "MulDE, Table 2: link prediction",
     "table3": "MulDE, Table 3: dimensions",
     "table4": "MulDE, Table 4: ablations",
@@ -30,6 +31,7 @@ PLAIN_TABLES = {
     "table1": ("MulDE, Table 1: the data sets", "dataset quantity"),
 }
 FIGURES = {
+    "best": "Accuracy against size",
     "figure1": "MulDE, Figure 1: dimension and ensembles",
     "figure3": "MulDE, Figure 3: convergence of faithful runs",
     "figure4": "MulDE, Figure 4: spaces, and subsets of teachers",

@@ -1,6 +1,7 @@
 """Runs every script, the cheapest tables first, and writes results/README.md. It takes hours."""
 
 import harness
+import best
 import figure1
 import figure3
 import figure4
@@ -23,13 +24,14 @@ TABLES = [
 
 
 def main() -> None:
-    tables.check_choices([row for table in TABLES for row in table.rows])
+    tables.check_choices([row for table in (*TABLES, best.TABLE) for row in table.rows])
     for script in (table1, theorem1, speede_rules, speede_inference):
         script.main()
     for table in TABLES:
         table.reproduce()
     harness.FLAGS.slow = True
     table2.TABLE.reproduce()
+    best.TABLE.reproduce()  # Its figure shows the other tables' models too.
     report.main()
 
 

@@ -9,7 +9,7 @@ import filelock
 from absl import flags
 
 from harness import FLAGS, METRIC_NAMES, read_csv, write_csv
-from jobs import EnsembleJob, Job, Queue, Record, adjusted
+from jobs import EnsembleJob, Job, Queue, Record, adjusted, read_record
 from mulde_recipes import departures
 from tfkge import InputError, datasets
 from tfkge.recipes import Recipe
@@ -30,6 +30,14 @@ Cell = dict[str, str]
 
 
 @dataclasses.dataclass(frozen=True)
+class ForGraph:
+    """A recipe that is made once the graph is known."""
+
+    dim: int
+    make: Callable[[datasets.KnowledgeGraph], Recipe]
+
+
+@dataclasses.dataclass(frozen=True)
 class Row:
     """A method on a data set. `published` is in the order of `METRICS`, as `source` printed it.
 
@@ -38,7 +46,7 @@ class Row:
 
     dataset: str
     method: str
-    recipe: Recipe | tuple[Recipe, ...]
+    recipe: Recipe | ForGraph | tuple[Recipe, ...]
     source: str = ""
     published: Sequence[float | None] = (None, None, None)
     protocol: str = "full"
@@ -53,7 +61,8 @@ class Row:
     def jobs(self, graph: datasets.KnowledgeGraph) -> list[Job | EnsembleJob]:
         if isinstance(self.recipe, tuple):
             return [EnsembleJob([Job(adjusted(member, 0), graph) for member in self.recipe])]
-        recipe = with_cones(self.recipe, graph)
+        given = self.recipe
+        recipe = given.make(graph) if isinstance(given, ForGraph) else with_cones(given, graph)
         return [Job(adjusted(recipe, seed), graph) for seed in range(self.seeds)]
 
 
@@ -141,6 +150,7 @@ def _cells(row: Row, records: Sequence[Record]) -> list[Cell]:
             f"trial of {FLAGS.trial_epochs} epochs" if FLAGS.trial_epochs else "",
             f"seeds from {min(values):.4f} to {max(values):.4f}" if len(values) > 1 else "",
             departures(row.recipe) if isinstance(row.recipe, Recipe) else "",
+            _whole_time(records[0]),
             _still_rising(records[0]),
             row.note,
         ]
@@ -152,6 +162,14 @@ def _cells(row: Row, records: Sequence[Record]) -> list[Cell]:
             note="; ".join(filter(None, notes)),
         )
     return cells
+
+
+def _whole_time(record: Record) -> str:
+    if "lesson_seconds" not in record:
+        return ""
+    runs = [record, *map(read_record, record["prerequisites"])]
+    minutes = (record["lesson_seconds"] + sum(run["seconds"] for run in runs)) / 60
+    return f"{minutes:.1f} min with teachers and lessons"
 
 
 def _still_rising(record: Record) -> str:
