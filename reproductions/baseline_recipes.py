@@ -118,7 +118,7 @@ _CONVERGING: dict[str, Settings] = {
     | _pool(64, 2, from_batch=48)
     | _options(initial_scale=0.3),
     "RotH": schedule(40, 5e-3) | sigmoid(10),
-    "ConE": schedule(3, 4e-2) | _pool(16, 1, from_batch=12) | {"validation_triples": 300},
+    "ConE": schedule(10, 3e-2) | _pool(16, 1, from_batch=12) | {"validation_triples": 300},
 }
 _SCORERS = {"TransE": "TransEL1", "DistMult-N3": "DistMult", "ComplEx-N3": "ComplEx"}
 

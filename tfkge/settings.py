@@ -118,7 +118,7 @@ class Tutoring:
 
     Args:
         top_k: A lesson's answers. The Tutor chooses them from twice as many of the teachers'.
-        alpha: The weight of the lessons; the loss on the facts gets `1 - alpha`.
+        alpha: The weight of a known fact's lesson; ranking the fact first gets `1 - alpha`.
         temperature: Divides the Tutor's logits.
         held_back: The facts that the Tutor learns to find: "any", or those that are the "only"
             link of their two entities, for graphs whose missing facts are all such.
@@ -127,7 +127,7 @@ class Tutoring:
     """
 
     top_k: int = 64
-    alpha: float = 0.9
+    alpha: float = 0.4
     temperature: float = 0.8
     held_back: str = "any"
     evidence: tuple[str, ...] = EVIDENCE

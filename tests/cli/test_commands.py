@@ -119,8 +119,9 @@ def test_distill_tutors_unless_the_flags_call_for_mulde(flags, label, monkeypatc
     assert [recipe.label for recipe in started] == [label]
 
 
-def test_distill_refits_and_its_model_can_be_updated(run, monkeypatch):
-    monkeypatch.setattr("tfkge.tutoring.demand._STEPS", 20)
+def test_distill_refits_and_its_model_can_be_updated(run, eager, monkeypatch):
+    monkeypatch.setattr("tfkge.tutoring.demand._STEPS", 2)
+    monkeypatch.setattr("tfkge.tutoring.tutor._STEPS_PER_CALL", 2)
     quick = ("--dim=4", "--epochs=1", "--batch_size=200")
     run("distill", "family:20", *quick, "--refit", "--output=m.keras")
     model = tfkge.load_model("m.keras")

@@ -8,20 +8,21 @@ from scipy.special import logsumexp, softmax
 
 import tfkge
 from helpers import numbered_graph, predictor, same_weights
-from tfkge import recipes
+from tfkge import distribution, recipes
 from tfkge.datasets.triples import with_reciprocals
 from tfkge.evaluation import measure
 from tfkge.models import pupil
 from tfkge.models.draws import Draws
 from tfkge.models.pupil import Lessons, Pupil
 from tfkge.settings import Tutoring
-from tfkge.tutoring import demand, prepare_lessons
+from tfkge.tutoring import demand, prepare_lessons, tutor
 from tfkge.tutoring.demand import likely_queries
 
 
 @pytest.fixture
 def brief(monkeypatch):
     monkeypatch.setattr(demand, "_STEPS", 20)
+    monkeypatch.setattr(tutor, "_STEPS_PER_CALL", 2)
 
 
 def lessons_for(graph, **settings):
@@ -79,6 +80,7 @@ def test_the_soft_loss_is_a_softmax_over_all_unknown_entities(kg, others, tolera
     unknown = np.setdiff1d(np.arange(kg.num_entities), known)
     candidates, chances = np.int32([[*unknown[:2], known[0]]]), np.float32([[0.7, 0.3, 0]])
     monkeypatch.setattr(pupil, "_LEVEL_WEIGHT", 0.0)
+    monkeypatch.setattr(pupil, "_OWN_SHARE", 0.0)
     model = Pupil(junior, Lessons(kg.train[:1, :2], np.float32([1]), candidates, chances), 0.9)
     model.compile()
     model.study(lambda: with_reciprocals(kg.train, kg.num_relations))
@@ -101,19 +103,29 @@ def test_the_default_beats_plain_roth_and_still_knows_its_facts():
     model = recipes.train(recipes.default_tutoring(graph, dim=8), graph).model
     assert model.scorer.count_params() <= 2 * plain.scorer.count_params()
     assert measure(model, graph)["mrr"] > measure(plain, graph)["mrr"] + 0.1
-    shuffled = np.c_[graph.train[:, :2], graph.train[::-1, 2]]
-    assert np.mean(model.score_ids(graph.train) > model.score_ids(shuffled)) > 0.95
+    assert measure(model, graph, "train")["mrr"] > measure(plain, graph, "train")["mrr"]
 
 
-def test_a_stopped_run_on_two_devices_continues_to_the_same_model(kg, brief):
+def test_two_devices_learn_the_lessons(kg, brief):
+    lessons = lessons_for(kg, evidence=())
+    with distribution.strategy("mirrored").scope():
+        model = Pupil(predictor(kg, "AffE"), lessons, 0.5)
+        model.compile(tfkge.optimizers.RowAdam(0.05))
+    history = model.fit(kg.batches("train", 200), epochs=8, verbose=0).history
+    assert all(history[name][-1] < history[name][0] for name in ("soft_loss", "hard_loss"))
+
+
+def test_a_stopped_run_continues_to_the_same_model(brief, eager):
+    kg = tfkge.datasets.family(20)
     recipe = recipes.default_tutoring(kg, dim=4, epochs=2, batch_size=200)
+    recipe = recipe.replace(teachers=(recipe.teachers[0].replace(batch_size=200),))
     assert recipes.Recipe.from_dict(recipe.to_dict()) == recipe
 
     def interrupt(epoch, logs):
         if epoch == 1:
             raise KeyboardInterrupt
 
-    options = {"cache": "runs", "strategy": "mirrored"}
+    options = {"cache": "runs"}
     unbroken = recipes.train(recipe.replace(patience=9), kg, **options)
     with pytest.raises(KeyboardInterrupt):
         stop = keras.callbacks.LambdaCallback(on_epoch_begin=interrupt)

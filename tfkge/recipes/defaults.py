@@ -26,9 +26,8 @@ _FEWEST_VALIDATION_TRIPLES = 3000
 _PAIRS_PER_TRIPLE = 300  # Ranked in a fifth of the time that training takes on a triple.
 # If a larger share of uniform negatives are true, filtering them out is worth its time.
 _DENSE_SHARE = 0.001
-_NO_MARGIN = {"margin": 0.0, "temperature": 1.0}
 _WIDEST_BLOCK = 32
-_TUTORED_EPOCHS, _FEWEST_TUTORED_EPOCHS = 12, 4
+_TUTORED_EPOCHS, _FEWEST_TUTORED_EPOCHS = 16, 5
 # If so many validation triples should have been linked and none is, it is no accident.
 _TELLING_LINKS = 30
 
@@ -79,9 +78,6 @@ def default_tutoring(
         "epochs": epochs,
         "learning_rate": round(2e-2 * (32 / max(dim, 1)) ** 0.3, 4),
         "batch_size": _batch_size(graph, epochs),
-        "loss": "SelfAdversarial",
-        "loss_options": _NO_MARGIN,
-        "negatives": Negatives(128, filtered=True),
         "patience": None,
         "teachers": (_tutors_teacher(graph, **shared),),
         "tutoring": Tutoring(held_back=_kind_of_missing_facts(graph)),
@@ -176,7 +172,8 @@ def _for_dense_graph(training: defaults.Training) -> defaults.Training:
     training = dataclasses.replace(training, negatives=filtered)
     if training.loss != "Sigmoid":
         return training
-    return dataclasses.replace(training, loss="SelfAdversarial", loss_options=_NO_MARGIN)
+    options = {"margin": 0.0, "temperature": 1.0}
+    return dataclasses.replace(training, loss="SelfAdversarial", loss_options=options)
 
 
 def with_cones(recipe: Recipe, graph: KnowledgeGraph) -> Recipe:

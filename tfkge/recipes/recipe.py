@@ -29,7 +29,7 @@ class Recipe:
         validate_every: Epochs between validations. The last epoch is always validated.
         patience: Validations without a gain after which the run stops; None never stops.
         distillation: If given, the scorer is a Junior, and `loss` is its hard loss.
-        tutoring: The same, for tutoring in place of MulDE.
+        tutoring: If given, the scorer is a Junior that is tutored, without `loss` and `negatives`.
         teachers: The runs that make its teachers.
         start: The run whose weights it starts from, rather than from random ones.
         validation_triples: Validate on a fixed sample of this size; None takes all.

@@ -42,7 +42,7 @@ def named_space(name: str, recipe: Recipe) -> Space:
         return _PAPER_MULDE if recipe.distillation else _PAPER_PLAIN
     rates = {"learning_rate": Range(recipe.learning_rate / 4, recipe.learning_rate * 4)}
     if recipe.tutoring:
-        return {**rates, "alpha": Range(0.6, 0.98), "temperature": Range(0.5, 1.2)}
+        return {**rates, "alpha": Range(0.2, 0.9), "temperature": Range(0.5, 1.2)}
     if recipe.distillation:
         mixing = {"alpha": Range(0.02, 0.9), "temperature": Range(0.5, 4)}
         return {**rates, **mixing, "top_k": [50, 100, 300]}

@@ -16,8 +16,9 @@ _HIDDEN = 64
 _ENTITIES_PER_STEP = 256
 _STEPS = 800
 _RATE = 1e-2
-# A query is worth a lesson if it misses this share of what one with a single answer usually does.
+# An unanswered query is worth a lesson if it misses this share of what one with a single answer usually does.
 _LEAST_DEMAND = 0.05
+_NO_DEMAND = 1e-6  # Its log is finite.
 
 
 class MissingAnswers(keras.Model):
@@ -28,7 +29,7 @@ class MissingAnswers(keras.Model):
         self.hidden = keras.layers.Dense(_HIDDEN, "relu")
         self.out = keras.layers.Dense(len(usual), kernel_initializer="zeros")
         self.own = self.add_weight(shape=(2, len(usual)), initializer="zeros")
-        self._usual = np.log(usual + 1e-6, dtype=np.float32)
+        self._usual = np.log(usual + _NO_DEMAND, dtype=np.float32)
 
     def call(self, counts: Tensor) -> Tensor:
         size, has = ops.log1p(counts), ops.minimum(counts, 1.0)
@@ -39,17 +40,20 @@ class MissingAnswers(keras.Model):
 def likely_queries(
     graph: KnowledgeGraph, held_back: str, unanswered: bool, seed: int
 ) -> tuple[Ids, np.ndarray]:
-    """Sorted `[Q, 2]` heads and relations, and the answers that each is expected to miss."""
+    """Sorted `[Q, 2]` heads and relations, and the answers that each is expected to miss.
+
+    Every query that has a training answer is among them.
+    """
     counts = _counts(graph, graph.train)
     model = _fitted(counts, _counts(graph, graph.train[eligible(graph, held_back)]), seed)
     queries, demands = [], []
     for start in range(0, graph.num_entities, _ENTITIES_PER_STEP):
         rows = counts[start : start + _ENTITIES_PER_STEP].toarray()
         padded = np.resize(rows, (_ENTITIES_PER_STEP, rows.shape[1]))
-        demand = np.exp(model.predict_on_batch(padded)[: len(rows)]) * (unanswered | (rows > 0))
-        is_likely = (demand > 0) & (demand >= min(_LEAST_DEMAND * HELD_BACK_SHARE, demand.max()))
+        demand = np.exp(model.predict_on_batch(padded)[: len(rows)])
+        is_likely = (rows > 0) | (unanswered & (demand >= _LEAST_DEMAND * HELD_BACK_SHARE))
         queries.append(np.argwhere(is_likely) + np.array([start, 0]))
-        demands.append(demand[is_likely])
+        demands.append(np.maximum(demand[is_likely], _NO_DEMAND))
     return np.concatenate(queries, dtype=np.int32), np.concatenate(demands)
 
 
