@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -42,6 +43,16 @@ def in_new_process(script: str, job: Row, python: str | Path = sys.executable) -
     if finished.returncode:
         sys.exit(f"{script} failed on {job}:\n{finished.stderr}")
     return json.loads(finished.stdout.splitlines()[-1])
+
+
+def train_by_command(*arguments: str) -> Row:
+    """What a `tfkge` command reports, with its `seconds` from start to end."""
+    with tempfile.TemporaryDirectory() as folder:
+        options = [f"--output={folder}/m.keras", "--json"]
+        command = [sys.executable, "-m", "tfkge", *arguments, *options]
+        started = time.perf_counter()
+        printed = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
+    return json.loads(printed) | {"seconds": time.perf_counter() - started}
 
 
 def serve(function: Callable[[Row], Row]) -> None:

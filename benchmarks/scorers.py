@@ -1,16 +1,11 @@
 """Times every scorer through `fit` and through the command line. Writes results/scorers.csv."""
 
-import json
-import subprocess
-import sys
-import tempfile
-import time
 from pathlib import Path
 
 from absl import app, flags
 
 import tfkge
-from measuring import RESULTS, ROOT, Row, seconds, write_csv
+from measuring import RESULTS, Row, seconds, train_by_command, write_csv
 from tfkge.defaults import SCORERS
 from tfkge.recipes.building import build_model
 from timed_training import test_seconds
@@ -39,15 +34,11 @@ def through_fit(name: str, graph: tfkge.datasets.KnowledgeGraph) -> Row:
 
 
 def through_command(name: str) -> Row:
-    with tempfile.TemporaryDirectory() as folder:
-        options = [f"--scorer={name}", f"--dim={FLAGS.dim}", f"--output={folder}/m.keras", "--json"]
-        command = [sys.executable, "-m", "tfkge", "train", FLAGS.small_data, *options]
-        started = time.perf_counter()
-        printed = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
+    result = train_by_command("train", FLAGS.small_data, f"--scorer={name}", f"--dim={FLAGS.dim}")
     return {
         "command_dataset": FLAGS.small_data,
-        "command_s": time.perf_counter() - started,
-        "command_mrr": json.loads(printed)["mrr"],
+        "command_s": result["seconds"],
+        "command_mrr": result["mrr"],
     }
 
 

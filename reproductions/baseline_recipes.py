@@ -12,10 +12,6 @@ from tfkge.recipes import Recipe
 _CHAMI = ("RefH", "RotH", "AttH")
 
 
-def _schedule(epochs: int, rate: float) -> Settings:
-    return schedule(epochs, rate, validations=5)
-
-
 def _pool(count: int, resampled: int = 4, **others: Any) -> Settings:
     return {"negatives": Negatives(count, resampled=resampled, **others)}
 
@@ -32,13 +28,15 @@ def _options(**options: object) -> Settings:
     return {"scorer_options": options}
 
 
-_YAGO_PARALLELOGRAM = _schedule(60, 1e-2) | adversarial(100, 2) | _pool(2000) | {"batch_size": 2000}
+_YAGO_PARALLELOGRAM = (
+    schedule(60, 1e-2, 5) | adversarial(100, 2) | _pool(2000) | {"batch_size": 2000}
+)
 _FB_PARALLELOGRAM = schedule(12, 7e-3) | adversarial(3, 4) | _pool(256, 8, filtered=True)
 _LOW: dict[str, dict[str, Settings]] = {
     "wn18rr": {
-        "SpeedE": _schedule(90, 1.5e-2) | adversarial(3, 2) | _pool(200),
-        "MinSpeedE": _schedule(90, 1.5e-2) | adversarial(3, 3) | _pool(200),
-        "ExpressivE": _schedule(60, 1.5e-2) | adversarial(2, 3) | _pool(200),
+        "SpeedE": schedule(90, 1.5e-2, 5) | adversarial(3, 2) | _pool(200),
+        "MinSpeedE": schedule(90, 1.5e-2, 5) | adversarial(3, 3) | _pool(200),
+        "ExpressivE": schedule(60, 1.5e-2, 5) | adversarial(2, 3) | _pool(200),
         "RotatE": schedule(20, 1.5e-2) | adversarial(3, 1) | _pool(128),
         "TuckER": schedule(30, 1e-2) | _softmax(512) | _options(dropouts=[0.2, 0.2, 0.2]),
         "ConE": schedule(20, 2e-2)
@@ -58,8 +56,8 @@ _LOW: dict[str, dict[str, Settings]] = {
     },
     "yago3-10": {
         **dict.fromkeys(("SpeedE", "MinSpeedE", "ExpressivE"), _YAGO_PARALLELOGRAM),
-        "TuckER": _schedule(30, 1e-2) | _softmax(1024),
-        "ConE": _schedule(15, 1e-2) | _pool(64, 2),
+        "TuckER": schedule(30, 1e-2, 5) | _softmax(1024),
+        "ConE": schedule(15, 1e-2, 5) | _pool(64, 2),
     },
 }
 

@@ -119,16 +119,18 @@ def test_distill_tutors_unless_the_flags_call_for_mulde(flags, label, monkeypatc
     assert [recipe.label for recipe in started] == [label]
 
 
-def test_distill_refits_and_its_model_can_be_updated(run, eager, monkeypatch):
-    monkeypatch.setattr("tfkge.tutoring.demand._STEPS", 2)
-    monkeypatch.setattr("tfkge.tutoring.tutor._STEPS_PER_CALL", 2)
+def test_distill_refits_and_its_model_can_be_updated(run, eager, brief):
     quick = ("--dim=4", "--epochs=1", "--batch_size=200")
     run("distill", "family:20", *quick, "--refit", "--output=m.keras")
     model = tfkge.load_model("m.keras")
     assert (type(model.scorer).__name__, len(model.held_out)) == ("AffE", 0)
     Path("more.csv").write_text(f"new,parent_of,{model.vocabulary.entities[0]}")
     run("update", "m.keras", "more.csv", "--output=n.keras")
-    assert tfkge.load_model("n.keras").scorer.num_entities == model.scorer.num_entities + 1
+    updated = tfkge.load_model("n.keras")
+    assert (updated.scorer.num_entities, updated.is_tutored) == (
+        model.scorer.num_entities + 1,
+        True,
+    )
 
 
 def test_asking_needs_only_the_model_and_keeps_labels_as_text(run, capsys):
@@ -196,7 +198,7 @@ assert "tensorflow" not in sys.modules"""
     assert "--top_k" in output
 
 
-def test_the_demo_compares_juniors_and_predicts_by_name(capsys):
+def test_the_demo_compares_juniors_and_predicts_by_name(capsys, brief):
     assert cli.main(["demo", "--people=40", "--epochs=2"]) == 0
     output = capsys.readouterr().out
     assert "without teachers" in output

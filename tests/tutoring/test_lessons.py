@@ -15,14 +15,8 @@ from tfkge.models import pupil
 from tfkge.models.draws import Draws
 from tfkge.models.pupil import Lessons, Pupil
 from tfkge.settings import Tutoring
-from tfkge.tutoring import demand, prepare_lessons, tutor
+from tfkge.tutoring import prepare_lessons
 from tfkge.tutoring.demand import likely_queries
-
-
-@pytest.fixture
-def brief(monkeypatch):
-    monkeypatch.setattr(demand, "_STEPS", 20)
-    monkeypatch.setattr(tutor, "_STEPS_PER_CALL", 2)
 
 
 def lessons_for(graph, **settings):

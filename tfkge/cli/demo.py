@@ -1,18 +1,19 @@
 """`tfkge demo`."""
 
+from collections.abc import Callable
+
 from absl import flags
 
 from tfkge import datasets, recipes
-from tfkge.cli.command import Command, Flags, log, strategy_flag
+from tfkge.cli.command import Command, Flags, given, log, strategy_flag
 
 _JUNIOR_DIM = 8
-_TEACHERS = ("RefH", "RotH")
 _QUERIES = 4
 
 
 def _demo_flags(values: Flags) -> None:
     flags.DEFINE_integer("people", 1000, "The size of the family graph.", flag_values=values)
-    flags.DEFINE_integer("epochs", 30, "Epochs for each model.", flag_values=values)
+    flags.DEFINE_integer("epochs", None, "Epochs for each model.", flag_values=values)
 
 
 def _demo(values: Flags) -> None:
@@ -21,19 +22,16 @@ def _demo(values: Flags) -> None:
     from tfkge.evaluation import measure
     from tfkge.models import LinkPredictor
 
-    def train(recipe: recipes.Recipe, *teachers: LinkPredictor) -> LinkPredictor:
-        options = {"teachers": teachers, "strategy": values.strategy, "progress": True}
-        return recipes.train(recipe, graph, **options).model
+    def train(default: Callable[..., recipes.Recipe]) -> LinkPredictor:
+        recipe = default(graph, "AffE", _JUNIOR_DIM, **given(values, ["epochs"]))
+        return recipes.train(recipe, graph, strategy=values.strategy, progress=True).model
 
-    def recipe(scorer: str, dim: int) -> recipes.Recipe:
-        return recipes.default_recipe(graph, scorer, dim, epochs=values.epochs)
+    juniors = {
+        "without teachers": train(recipes.default_recipe),
+        "with teachers": train(recipes.default_tutoring),
+    }
 
-    teachers = [train(recipe(scorer, 64)) for scorer in _TEACHERS]
-    plain = recipe("RotH", _JUNIOR_DIM)
-    distilled = plain.replace(distillation=recipes.Distillation(top_k=100))
-    juniors = {"without teachers": train(plain), "with teachers": train(distilled, *teachers)}
-
-    print(f"\n{f'{_JUNIOR_DIM}-d RotH on the test triples':30} MRR  Hits@1  Hits@10")
+    print(f"\n{f'{_JUNIOR_DIM}-d AffE on the test triples':30} MRR  Hits@1  Hits@10")
     for name, junior in juniors.items():
         result = measure(junior, graph)
         print("  {:26} {mrr:.3f} {hits_at_1:7.3f} {hits_at_10:8.3f}".format(name, **result))

@@ -62,6 +62,8 @@ class LinkPredictor(RankingModel):
         self.held_out = held_out
         #: Turns scores into probabilities. Recipes set it; `fit` discards it.
         self.calibration: Calibration | None = None
+        #: Whether a Tutor taught it. Plain training would undo that, so an update tutors it too.
+        self.is_tutored = False
         self.built = True
 
     def top_k(
@@ -159,6 +161,7 @@ class LinkPredictor(RankingModel):
             "entities": list(self.vocabulary.entities),
             "relations": list(self.vocabulary.relations),
             "calibration": self.calibration and dataclasses.asdict(self.calibration),
+            "is_tutored": self.is_tutored,
         }
 
     @classmethod
@@ -171,6 +174,7 @@ class LinkPredictor(RankingModel):
         scorer = keras.saving.deserialize_keras_object(config["scorer"])
         vocabulary = Vocabulary(config["entities"], config["relations"])
         model = cls(scorer, vocabulary, name=config["name"])
+        model.is_tutored = config.get("is_tutored", False)
         if fields := keras.saving.deserialize_keras_object(config.get("calibration")):
             model.calibration = Calibration.from_dict(fields)
         return model

@@ -19,7 +19,7 @@ from tfkge.errors import InputError, require
 from tfkge.files import write_json
 from tfkge.machine import require_memory
 from tfkge.models import LinkPredictor
-from tfkge.models.pupil import Lessons
+from tfkge.models.pupil import Lessons, Pupil
 from tfkge.models.storage import load_model
 from tfkge.recipes import provenance
 from tfkge.recipes.building import build_model, start_from, with_labels
@@ -197,6 +197,7 @@ def _standalone(model: Any, graph: KnowledgeGraph) -> LinkPredictor:
     """The scorer without optimiser or teachers, which predicting does not need; calibrated."""
     alone = with_labels(model.scorer.copy(), graph)
     alone.calibration = fit_calibration(alone.score_ids, graph)
+    alone.is_tutored = isinstance(model, Pupil)
     return alone
 
 

@@ -5,7 +5,6 @@ from typing import Any
 import keras
 import numpy as np
 
-from tfkge import defaults
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.growing import grown_graph
 from tfkge.datasets.triples import Ids, distinct, with_reciprocals
@@ -13,7 +12,7 @@ from tfkge.errors import InputError
 from tfkge.layers import Scorer
 from tfkge.models import LinkPredictor
 from tfkge.recipes.building import EFFORT_PER_NEW_SHARE
-from tfkge.recipes.defaults import GLANCE, default_recipe
+from tfkge.recipes.defaults import GLANCE, default_recipe, default_tutoring
 from tfkge.recipes.recipe import Recipe
 from tfkge.recipes.training import Run, train
 from tfkge.serialization import constructor_config
@@ -59,10 +58,14 @@ def plan_update(
         raise InputError(f"{graph.name} has no fact that the model lacks.")
     name = keras.saving.get_registered_name(type(old)).removeprefix("tfkge>")
     options = constructor_config(old, Scorer)
-    usual = default_recipe(grown, defaults.scorer_name(name), old.dim, **changes)
+    default = default_tutoring if model.is_tutored else default_recipe
+    # The Junior's few epochs would not be enough for a new teacher.
+    lasting = {key: value for key, value in changes.items() if key != "epochs"}
+    teachers = default(grown, name, old.dim, **lasting).teachers
+    usual = default(grown, name, old.dim, **{"teachers": teachers} | changes)
     fresh = 1 - len(model.trained_on) / len(grown.train)
     share = min(max(EFFORT_PER_NEW_SHARE * fresh, _LEAST_SHARE_OF_EPOCHS), 1)
-    epochs = changes.get("epochs", round(share * usual.epochs))
+    epochs = changes.get("epochs", max(round(share * usual.epochs), 1))
     recipe = usual.replace(
         scorer_options=usual.scorer_options | options,
         epochs=epochs,

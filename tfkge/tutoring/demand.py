@@ -16,7 +16,7 @@ _HIDDEN = 64
 _ENTITIES_PER_STEP = 256
 _STEPS = 800
 _RATE = 1e-2
-# An unanswered query is worth a lesson if it misses this share of what one with a single answer usually does.
+# An unanswered query gets a lesson if its demand is this share of a single fact's.
 _LEAST_DEMAND = 0.05
 _NO_DEMAND = 1e-6  # Its log is finite.
 
