@@ -105,7 +105,7 @@ _HIGH: dict[str, dict[str, tuple[int, Settings]]] = {
         "QuatE": (400, _long(14, 4e-3) | _FB_SOFTMAX | _small(n3=0.17)),
         "ConvE": (200, _long(8, 3e-3) | _FB_SOFTMAX | _conve(0.2, 0.2, 0.3)),
         "RotatE": (200, _long(30, 2e-3) | adversarial(7.5, 1) | _pool(256, filtered=True)),
-        "TuckER": (200, _long(8, 3e-3) | _FB_SOFTMAX | _tucker(32, 0.3, 0.1, 0.5)),
+        "TuckER": (200, _long(16, 3e-3) | _FB_SOFTMAX | _tucker(32, 0.3, 0.1, 0.5)),
         "RefH": (500, _long(24, 2.5e-3) | adversarial(0, 1) | _filtered(512)),
         **dict.fromkeys(("RotH", "AttH"), (500, _long(12, 3e-3))),
     },
