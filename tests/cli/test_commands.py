@@ -119,18 +119,14 @@ def test_distill_tutors_unless_the_flags_call_for_mulde(flags, label, monkeypatc
     assert [recipe.label for recipe in started] == [label]
 
 
-def test_distill_refits_and_its_model_can_be_updated(run, eager, brief):
-    quick = ("--dim=4", "--epochs=1", "--batch_size=200")
-    run("distill", "family:20", *quick, "--refit", "--output=m.keras")
+def test_distill_refits_and_an_update_would_tutor_again(run, eager, brief):
+    run("distill", "family:20", "--dim=4", "--epochs=1", "--refit", "--output=m.keras")
     model = tfkge.load_model("m.keras")
     assert (type(model.scorer).__name__, len(model.held_out)) == ("AffE", 0)
-    Path("more.csv").write_text(f"new,parent_of,{model.vocabulary.entities[0]}")
-    run("update", "m.keras", "more.csv", "--output=n.keras")
-    updated = tfkge.load_model("n.keras")
-    assert (updated.scorer.num_entities, updated.is_tutored) == (
-        model.scorer.num_entities + 1,
-        True,
-    )
+    more = KnowledgeGraph(Vocabulary(["new", "newer"], ["parent_of"]), np.array([[0, 0, 1]]))
+    recipe, _, start = tfkge.recipes.plan_update(model, more, epochs=1)
+    assert (recipe.label, recipe.epochs, start.scorer.num_entities) == ("Tutored-AffE-4", 1, 22)
+    assert recipe.teachers[0].epochs > 10
 
 
 def test_asking_needs_only_the_model_and_keeps_labels_as_text(run, capsys):

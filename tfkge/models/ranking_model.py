@@ -58,6 +58,7 @@ class RankingModel(keras.Model):
     vocabulary: Vocabulary
     #: The keys of `compute_losses`. Their mean values are logged; "loss" is minimised.
     loss_names: tuple[str, ...] = ("loss",)
+    _rows_per_replica = 0
 
     def compile(
         self,
@@ -172,13 +173,21 @@ class RankingModel(keras.Model):
         counters = (self._compiled.seed, self.optimizer.iterations, first_part)
         draws = Draws(*(tf.cast(counter, tf.int64) for counter in counters))
 
-        batch = self.complete_batch(batch, draws)
+        batch = self.complete_batch(self._evened(batch), draws)
         shards = [
             self._compiled.gradients(shard, global_rows, draws._replace(part=draws.part + i))
             for i, shard in enumerate(self._shards(batch))
         ]
         self._compiled.update(shards, tf.reduce_sum(batch["weights"]))
         return self._logs(self._compiled.loss_trackers.values())
+
+    def _evened(self, batch: Batch) -> Batch:
+        """Shapes decide which gradients are sparse, so a worker with a row fewer repeats one."""
+        rows = batch["heads"].shape[0]
+        if not rows or rows + 1 != self._rows_per_replica:
+            return batch
+        padded = {key: tf.concat([x, x[:1]], axis=0) for key, x in batch.items()}
+        return padded | {"weights": tf.pad(batch["weights"], [[0, 1]])}
 
     def _shards(self, batch: Batch) -> list[Batch]:
         """XLA runs loops on one core, so a CPU takes a batch as several programs side by side."""
@@ -222,6 +231,8 @@ class RankingModel(keras.Model):
         check_batches(x, self.vocabulary)
         if kwargs.get("validation_data") is not None:
             check_batches(kwargs["validation_data"], self.vocabulary, ranking=True)
+        rows = x.element_spec["heads"].shape[0] or 0
+        self._rows_per_replica = -(-rows // self.distribute_strategy.num_replicas_in_sync)
         self.study(functools.cache(lambda: examples_of(x)))
         if not self.optimizer.built:
             with self.distribute_strategy.scope():
