@@ -14,6 +14,7 @@ from tfkge.settings import EVIDENCE
 
 METHOD = "Tutored-AffE"
 SEEDS_BY_DIM = {"wn18rr": {8: 3, 16: 1, 32: 3}, "fb15k-237": {8: 1, 16: 1, 32: 3}}
+MILLIONS = (0.2, 0.5, 1, 2, 5, 10, 20)
 
 
 def tutored(dim: int = 32, options: dict[str, Any] | None = None, **changes: Any) -> ForGraph:
@@ -49,32 +50,33 @@ def points(cells: list[Cell]) -> tuple[list[float], list[float]]:
     return sizes, [float(cell["measured"]) for cell in cells]
 
 
-def by_dim(dataset: str, method: str, *tables: str) -> list[Cell]:
-    """One cell for each dimension, from the first table that has it."""
+def by_dim(dataset: str, method: str) -> list[Cell]:
+    """For each dimension, the cell with the most seeds."""
     where = {"dataset": dataset, "method": method, "metric": "mrr"}
-    found = {int(c["dim"]): c for name in tables[::-1] for c in measured_cells(name, **where)}
+    cells = [c for name in ("best", "table2", "table3") for c in measured_cells(name, **where)]
+    found = {int(cell["dim"]): cell for cell in sorted(cells, key=lambda cell: cell["seeds"])}
     return [found[dim] for dim in sorted(found)]
 
 
 def draw() -> None:
     with harness.figure("best", panels=2) as grid:
         for axes, dataset in zip(grid, DATASETS, strict=True):
+            axes.set(title=dataset, xlabel="parameters, millions", ylabel="test MRR", xscale="log")
+            axes.set_xticks(MILLIONS, map(str, MILLIONS))
+            axes.minorticks_off()
+            axes.margins(y=0.08)
             for method in (METHOD, "MulDE-RotH", "RotH"):
-                cells = by_dim(dataset, method, "best", "table2", "table3")
-                axes.plot(*points(cells), "o-", label=method)
-                for cell, *spot in zip(cells, *points(cells), strict=True):
-                    offset = {"xytext": (0, 5), "textcoords": "offset points"}
-                    axes.annotate(cell["dim"], spot, ha="center", fontsize=8, **offset)
+                axes.plot(*points(by_dim(dataset, method)), "o-", label=method)
+            cells = by_dim(dataset, METHOD)
+            for cell, *spot in zip(cells, *points(cells), strict=True):
+                axes.annotate(
+                    f"{cell['dim']}-d", spot, (0, 6), textcoords="offset points", ha="right"
+                )
             others = measured_cells("table2", dataset=dataset, metric="mrr")
             wide = [cell for cell in others if int(cell["dim"]) > 64]
-            axes.plot(*points(wide), "x", color="grey", label="Wide models, measured here")
+            axes.plot(*points(wide), "x", color="grey", label="200 to 500-d, measured")
             if published := [float(cell["published"]) for cell in wide if cell["published"]]:
-                axes.axhline(
-                    max(published), c="grey", ls=":", label="The best of them, as published"
-                )
-            axes.set(title=dataset, xlabel="parameters, millions", ylabel="test MRR", xscale="log")
-            axes.xaxis.set_major_formatter("{x:g}")
-            axes.margins(y=0.08)
+                axes.axhline(max(published), c="grey", ls=":", label="Their best, as published")
         lines = grid[0].get_lines()
         axes.figure.legend(handles=lines, loc="outside lower center", ncols=len(lines))
 
