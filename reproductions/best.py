@@ -64,7 +64,7 @@ def draw() -> None:
             axes.set(title=dataset, xlabel="parameters, millions", ylabel="test MRR", xscale="log")
             axes.set_xticks(MILLIONS, map(str, MILLIONS))
             axes.minorticks_off()
-            axes.margins(y=0.08)
+            axes.margins(0.1)
             for method in (METHOD, "MulDE-RotH", "RotH"):
                 axes.plot(*points(by_dim(dataset, method)), "o-", label=method)
             cells = by_dim(dataset, METHOD)
