@@ -13,8 +13,8 @@ from tfkge.models.resampling import resampled_losses
 from tfkge.ops.basics import Tensor, rows
 from tfkge.settings import Negatives
 
-# A score that adds nothing to any loss, and stays finite when a loss scales it.
-_IGNORED = -1e9
+#: A score that adds nothing to any loss, and stays finite when a loss scales it.
+IGNORED = -1e9
 
 
 class Contrast:
@@ -35,7 +35,7 @@ class Contrast:
         is_answer = answers == tail_ids
         if self.facts:
             is_answer |= self.facts.contains(batch["heads"], batch["relations"], tail_ids)
-        negative = tf.where(is_answer, _IGNORED, negative)
+        negative = tf.where(is_answer, IGNORED, negative)
         loss = functools.partial(self.loss.call, positive)
         if (groups := self.negatives.resampled) and "negatives" not in batch:
             seed = draws.own("resampling")

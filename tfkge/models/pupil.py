@@ -8,6 +8,7 @@ import tensorflow as tf
 from keras import ops
 
 from tfkge.datasets.triples import Ids
+from tfkge.models.contrast import IGNORED
 from tfkge.models.draws import Draws
 from tfkge.models.fact_filter import FactFilter
 from tfkge.models.link_predictor import LinkPredictor
@@ -15,7 +16,6 @@ from tfkge.models.ranking_model import Batch, RankingModel
 from tfkge.ops.basics import Tensor, query_keys
 from tfkge.ops.softmax import log_sum_exp, softplus
 
-_IGNORED = -1e9
 _OTHERS = 512
 _OWN_SHARE = 0.5
 # Below 1, rare queries get more than their share of the lessons.
@@ -70,7 +70,7 @@ class Pupil(RankingModel):
         others, log_sizes, is_listed = self._others(batch["candidates"], draws.own("soft loss"))
         sampled = scorer.score(query, scorer.view(others[None])) + log_sizes
         is_counted = is_listed | self._facts.contains(heads, relations, others[None])
-        parts = [ops.where(chances > 0, listed, _IGNORED), ops.where(is_counted, _IGNORED, sampled)]
+        parts = [ops.where(chances > 0, listed, IGNORED), ops.where(is_counted, IGNORED, sampled)]
         total = log_sum_exp(ops.concatenate([log_sum_exp(part) for part in parts], axis=1))
         drift = total - ops.log(batch["demand"])[:, None] - _LEVEL_OVER_DEMAND
         soft = ops.sum(chances * (total - listed + _LEVEL_WEIGHT * drift * drift), axis=1)

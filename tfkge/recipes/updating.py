@@ -59,10 +59,10 @@ def plan_update(
     name = keras.saving.get_registered_name(type(old)).removeprefix("tfkge>")
     options = constructor_config(old, Scorer)
     default = default_tutoring if model.is_tutored else default_recipe
-    # The Junior's few epochs would not be enough for a new teacher.
-    lasting = {key: value for key, value in changes.items() if key != "epochs"}
-    teachers = default(grown, name, old.dim, **lasting).teachers
-    usual = default(grown, name, old.dim, **{"teachers": teachers} | changes)
+    if model.is_tutored and "epochs" in changes:  # They are too few for a new teacher.
+        lasting = {key: value for key, value in changes.items() if key != "epochs"}
+        changes["teachers"] = default(grown, name, old.dim, **lasting).teachers
+    usual = default(grown, name, old.dim, **changes)
     fresh = 1 - len(model.trained_on) / len(grown.train)
     share = min(max(EFFORT_PER_NEW_SHARE * fresh, _LEAST_SHARE_OF_EPOCHS), 1)
     epochs = changes.get("epochs", max(round(share * usual.epochs), 1))

@@ -11,6 +11,7 @@ from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.links import HELD_BACK_SHARE, eligible
 from tfkge.datasets.triples import Ids, with_reciprocals
 from tfkge.ops.basics import Tensor
+from tfkge.tutoring.evidence import counted
 
 _HIDDEN = 64
 _ENTITIES_PER_STEP = 256
@@ -59,8 +60,7 @@ def likely_queries(
 
 def _counts(graph: KnowledgeGraph, triples: Ids) -> sparse.csr_array:
     heads, relations, _ = with_reciprocals(triples, graph.num_relations).T
-    shape = (graph.num_entities, 2 * graph.num_relations)
-    return sparse.csr_array((np.ones(len(heads), np.float32), (heads, relations)), shape)
+    return counted(heads, relations, (graph.num_entities, 2 * graph.num_relations))
 
 
 def _fitted(counts: sparse.csr_array, hideable: sparse.csr_array, seed: int) -> Any:

@@ -35,9 +35,9 @@ class Evidence:
             (np.arange(1, len(keys) + 1), np.divmod(keys, self._relations)),
             (self._entities, self._relations),
         )
-        self._answers = _counted(slots + 1, tails, (len(keys) + 1, self._entities))
+        self._answers = counted(slots + 1, tails, (len(keys) + 1, self._entities))
         self._degrees = np.bincount(heads, minlength=self._entities)
-        self._linked = _counted(heads, tails, (self._entities,) * 2).sign()
+        self._linked = counted(heads, tails, (self._entities,) * 2).sign()
 
     def answers(self, heads: Ids, relations: Ids) -> sparse.csr_array:
         """`[B, N]`: 1 for each known answer of `[B]` queries."""
@@ -74,7 +74,7 @@ class Evidence:
         """The chance that a random walk from the head is at the candidate, after each step."""
         neighbours = np.maximum(np.diff(self._linked.indptr), 1).astype(np.float32)
         starts, rows = np.unique(heads[:, 0], return_inverse=True)
-        chances = _counted(np.arange(len(starts)), starts, (len(starts), self._entities))
+        chances = counted(np.arange(len(starts)), starts, (len(starts), self._entities))
         symmetry = np.sqrt(neighbours[heads] / neighbours[candidates])
         for step in range(_WALK_STEPS):
             chances.data /= neighbours[chances.indices]
@@ -115,7 +115,7 @@ class Evidence:
         """`[a, b]`: the share of the pairs with relation `a` that also have `b`."""
         heads, relations, tails = self._examples.T
         keys, pairs = np.unique(heads * self._entities + tails, return_inverse=True)
-        by_pair = _counted(pairs, relations, (len(keys), self._relations))
+        by_pair = counted(pairs, relations, (len(keys), self._relations))
         together = by_pair.T @ by_pair
         return sparse.csr_array(together / (together.diagonal()[:, None] + _PRIOR_FACTS))
 
@@ -136,7 +136,8 @@ class Evidence:
         return likeness, likeness.T.tocsr()
 
 
-def _counted(rows: Ids, columns: Ids, shape: tuple[int, ...]) -> sparse.csr_array:
+def counted(rows: Ids, columns: Ids, shape: tuple[int, ...]) -> sparse.csr_array:
+    """How often each place occurs."""
     places = (rows.astype(np.int32), columns.astype(np.int32))
     return sparse.csr_array((np.ones(len(rows), np.float32), places), shape)
 
