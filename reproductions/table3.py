@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import harness
-from mulde_recipes import TEACHER_DIM, distilled, plain, teachers
+from mulde_recipes import TEACHER_DIM, distilled, plain, schedule, sigmoid, teachers
 from table2 import SOURCE
 from tables import Row, Table
 
@@ -16,6 +16,8 @@ BY_JUNIOR_DIM = {
     32: ((0.463, 0.416, 0.547), (0.481, 0.433, 0.574)),
     64: ((0.477, 0.429, 0.564), (0.482, 0.430, 0.579)),
 }
+# The settings that did better on validation than the 32-d ones, for RotH without teachers.
+ALONE = {8: schedule(100, 5e-3) | sigmoid(20)}
 # Those of the teachers together, and of their 32-d Junior.
 BY_TEACHER_DIM = {
     64: ((0.487, 0.440, 0.581), (0.481, 0.433, 0.574)),
@@ -27,7 +29,8 @@ BY_TEACHER_DIM = {
 
 def rows() -> Iterator[Row]:
     for dim, (alone, taught) in BY_JUNIOR_DIM.items():
-        yield Row(DATASET, "RotH", plain(DATASET, "RotH", dim), SOURCE, alone)
+        baseline = plain(DATASET, "RotH", dim).replace(**ALONE.get(dim, {}))
+        yield Row(DATASET, "RotH", baseline, SOURCE, alone)
         yield Row(DATASET, "MulDE-RotH", distilled(DATASET, "RotH", dim), SOURCE, taught)
     for dim, (together, junior) in BY_TEACHER_DIM.items():
         members = teachers(DATASET, dim=dim)
