@@ -3,10 +3,10 @@
 Importing the package loads nothing heavy: each name below is imported at its first use.
 """
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from tfkge._support import keras_registry
+from tfkge._support.lazy import lazy_names
 
 if TYPE_CHECKING:
     from tfkge._support.errors import InputError as InputError
@@ -53,14 +53,7 @@ _HOMES = {
     "ensemble": "models",
     "load_model": "models.storage",
 }
-
-
-def __getattr__(name: str) -> Any:
-    if name in _MODULES:
-        return importlib.import_module(f"tfkge.{name}")
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"tfkge.{_HOMES[name]}"), name)
-    raise AttributeError(f"module 'tfkge' has no attribute {name!r}")
+__getattr__ = lazy_names(__name__, {name: name for name in _MODULES} | _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -25,6 +25,7 @@ from tfkge.datasets import Names, Vocabulary
 from tfkge.datasets.vocabulary import ROLES
 
 _ANSWER_COLUMNS = ("entity", "name", "score", "probability", "reasons")
+_FEW_ANSWERS, _FEW_PAIRS = 500, 5_000_000
 
 
 def names_flag(values: Flags) -> None:
@@ -111,13 +112,25 @@ def _table(values: Flags, model_path: str, work: str, rows: Any, **options: Any)
     """The result of `tfkge.prediction`'s function of that name. Says what probabilities assume."""
     share = values.base_rate
     require(share is None or 0 < share < 1, "--base_rate", "between 0 and 1", share)
-    model = load_model(values, model_path)
+    model = _for_queries(values, model_path, 1 if isinstance(rows, str) else len(rows))
     options |= {"names": read_names(values, model.vocabulary), "base_rate": values.base_rate}
     table = getattr(tfkge.prediction, work)(model, rows, **options)
     if any(row["score"] is not None for row in table):
         absent = tfkge.models.predictor.NO_PROBABILITIES
         log(model.calibration.assumption(values.base_rate) if model.calibration else absent)
     return table
+
+
+def _for_queries(values: Flags, model_path: str, count: int) -> "tfkge.models.Predictor":
+    """A few queries are answered sooner than TensorFlow is imported."""
+    from tfkge.models.recorded import open_recorded
+
+    answers = count * given(values, ["top"]).get("top", 1)
+    is_plain = not given(values, ["facts", "types"])
+    model = open_recorded(model_path) if is_plain and answers <= _FEW_ANSWERS else None
+    if model and count * len(model.vocabulary.entities) <= _FEW_PAIRS:
+        return model
+    return load_model(values, model_path)
 
 
 def _show(values: Flags, rows: Sequence[Row], output: Path | None) -> None:

@@ -1,6 +1,8 @@
 """A scorer with its labels: the model that is trained, saved and asked."""
 
+import json
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, Self
 
 import keras
@@ -13,10 +15,12 @@ from tfkge.datasets.triples import NO_TRIPLES, Ids
 from tfkge.layers import Scorer
 from tfkge.layers.speede import ParallelogramScorer
 from tfkge.models.predictor import Prediction
+from tfkge.models.recorded import RECORDING_FILE
 from tfkge.models.stored import StoredPredictor
 from tfkge.ops.basics import TINY
-from tfkge.ops.top_k import top_k
 from tfkge.ranking import ScorerRanker
+from tfkge.ranking.ranker import highest
+from tfkge.ranking.recorded import recording_of
 from tfkge.training import ScorerTrainer
 
 
@@ -74,7 +78,7 @@ class LinkPredictor(StoredPredictor, ScorerTrainer):
         lengths = np.sqrt(np.maximum(np.einsum("nd,nd->n", table, table), TINY))
         cosines = table @ table[own] / (lengths * lengths[own])
         cosines[own] = -np.inf
-        cosines, best = map(np.asarray, top_k(cosines, min(k, len(table))))
+        (best,), (cosines,) = highest(cosines[None], min(k, len(table)))
         return self._labelled(best, cosines)
 
     def is_inside(self, head: str, relation: str, tail: str) -> bool:
@@ -86,6 +90,11 @@ class LinkPredictor(StoredPredictor, ScorerTrainer):
     def prepare_fit(self, examples: Callable[[], Ids]) -> None:
         super().prepare_fit(examples)
         self.forget_measurements()
+
+    def save_assets(self, dir_path: str) -> None:
+        super().save_assets(dir_path)
+        if recording := recording_of(self.scorer):
+            Path(dir_path, RECORDING_FILE).write_text(json.dumps(recording), encoding="utf-8")
 
     def model_config(self) -> dict[str, Any]:
         return {"scorer": keras.saving.serialize_keras_object(self.scorer)}

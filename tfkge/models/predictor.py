@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from tfkge._support.errors import InputError, require
-from tfkge.datasets import Facts, KnowledgeGraph, Names, Vocabulary
+from tfkge.datasets import Facts, KnowledgeGraph, Names, Vocabulary, facts_file
 from tfkge.datasets.triples import Ids
 from tfkge.datasets.vocabulary import Labels
 from tfkge.ranking import Ranker
@@ -127,6 +127,14 @@ class Predictor:
             raise InputError(f"Every triple of {graph.name} has a label that the model lacks.")
         self.vocabulary = self.vocabulary.described_by(graph.vocabulary)
         self._set_facts(facts if facts.train_hash() == self.train_hash else facts.unsplit())
+
+    def take_own_facts(self, content: facts_file.Content) -> bool:
+        """Takes the facts that were saved beside it, unless they are those of another model."""
+        facts = content.graph.facts.returned() if content.measured_weights else content.graph.facts
+        if are_its_own := self.train_hash in (None, facts.train_hash()):
+            self.vocabulary = content.graph.vocabulary
+            self._set_facts(facts)
+        return are_its_own
 
     def use_types(self, vocabulary: Vocabulary) -> None:
         """Takes the types and names that a vocabulary has for its entities."""
@@ -267,12 +275,14 @@ class Predictor:
         scores = self.ranker().scores_both_ways(triples) if scores is None else scores
         is_implied = self.ranker().is_implied(triples)
         chances = calibration.probabilities(triples.astype(np.int32), scores, base_rate, is_implied)
-        return chances.numpy() * self.is_possible(triples)
+        return chances * self.is_possible(triples)
+
+    def is_calibrated(self) -> bool:
+        return bool(self.calibration and (self.calibration.missing or self.calibration.verified))
 
     def calibrated(self) -> Calibration | None:
         """Its `calibration`, fitted now if it has none but has held-out facts."""
-        is_whole = self.calibration and (self.calibration.missing or self.calibration.verified)
-        if not is_whole and not self._derived.has_tried_calibrating:
+        if not self.is_calibrated() and not self._derived.has_tried_calibrating:
             from tfkge.ranking.calibrating import fit_calibration  # SciPy is slow to import.
 
             measured, self._derived.has_tried_calibrating = self.measured(), True

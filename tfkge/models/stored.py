@@ -15,12 +15,8 @@ from tfkge._support.files import facts_path, replacing
 from tfkge.datasets import Facts, KnowledgeGraph, Vocabulary, facts_file
 from tfkge.models import migration
 from tfkge.models.predictor import Predictor
+from tfkge.models.recorded import CALIBRATION_FILE, FORMAT_VERSION
 from tfkge.ranking.calibration import Calibration
-
-#: Raise this, and add a migration, when saved files change their meaning. 2 changed `RowAdam`.
-#: 3 moved the facts out, and changed the calibration.
-FORMAT_VERSION = 3
-_CALIBRATION_FILE = "calibration.npz"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,13 +108,13 @@ class StoredPredictor(Predictor, keras.Model):
 
     def save_assets(self, dir_path: str) -> None:
         arrays: dict[str, Any] = self.calibration.to_arrays() if self.calibration else {}
-        np.savez_compressed(Path(dir_path, _CALIBRATION_FILE), **arrays)
+        np.savez_compressed(Path(dir_path, CALIBRATION_FILE), **arrays)
 
     def load_assets(self, dir_path: str) -> None:
         if self._stored_format < 3:
             self.set_learned_facts(migration.old_facts(Path(dir_path)))
             return
-        with np.load(Path(dir_path, _CALIBRATION_FILE)) as archive:
+        with np.load(Path(dir_path, CALIBRATION_FILE)) as archive:
             self.calibration = Calibration.from_arrays(archive) if archive else None
 
     def save(self, filepath: str | os.PathLike[str], overwrite: bool = True, **kwargs: Any) -> None:
@@ -156,11 +152,7 @@ class StoredPredictor(Predictor, keras.Model):
 
     def read_facts_beside(self, path: Path) -> bool:
         """Takes the facts in that file, unless they are those of another model."""
-        graph, weights, successor_hash = facts_file.read(path, self.vocabulary)
-        facts = graph.facts.returned() if weights else graph.facts
-        if self.train_hash not in (None, facts.train_hash()):
-            return False
-        self.vocabulary = graph.vocabulary
-        self._set_facts(facts)
-        self._measured = _Measured(graph.facts, weights, successor_hash) if weights else None
-        return True
+        graph, weights, successor_hash = content = facts_file.read(path, self.vocabulary)
+        if are_its_own := self.take_own_facts(content):
+            self._measured = _Measured(graph.facts, weights, successor_hash) if weights else None
+        return are_its_own

@@ -113,7 +113,7 @@ def _missing_fact_odds(
     scores = ranker.scores_both_ways(triples)
     ceilings = np.quantile(scores[:, outcomes.hits > 0], _CEILING_QUANTILE, axis=1).astype("f")
     blank = MissingFactOdds(roles.astype(np.uint8), _in_steps(rates), ceilings, *[np.zeros(0)] * 6)
-    inputs = blank.inputs(triples, scores, ranker.is_implied(triples)).numpy()
+    inputs = blank.inputs(triples, scores, ranker.is_implied(triples))
     return fitted_odds(blank, inputs, triples, outcomes)
 
 

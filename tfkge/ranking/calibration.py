@@ -1,22 +1,24 @@
 """From a triple's two scores to its one probability.
 
-The formulas are tensor functions, so that an export has the same ones.
+The formulas take NumPy arrays or tensors, so that an export has the same ones.
 """
 
 import dataclasses
+import sys
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
-import tensorflow as tf
 
 from tfkge._support.errors import require
-from tfkge.ops.basics import Tensor
+
+Tensor: TypeAlias = Any
 
 #: The share of true triples in a list, for a model that has to assume one.
 DEFAULT_BASE_RATE = 0.5
 #: Rates of missing answers are stored in a byte each, in steps of this on a log scale.
 LOG_RATE_STEP = 1 / 6
+_LARGEST_EXPONENT = 80.0
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,35 +54,48 @@ class MissingFactOdds:
     def log_odds(self, triples: Tensor, scores: Tensor, is_implied: Tensor = False) -> Tensor:
         """`[n]`, of `[n, 3]` ids and their `[2, n]` scores as a tail and as a head."""
         bent = self.bent(self.inputs(triples, scores, is_implied), triples[:, 1])
-        return self.intercept + tf.reduce_sum(stretches(bent, self.knots) * self.slopes, axis=1)
+        return _ops(bent).sum(stretches(bent, self.knots) * self.slopes, axis=1) + self.intercept
 
     def bent(self, inputs: Tensor, relations: Tensor) -> Tensor:
-        linear = tf.reduce_sum(inputs * tf.gather(self.weights, relations), axis=1)
-        bends = tf.gather(self.bends, relations)
-        return bends[:, 3] + tf.reduce_sum(stretches(linear, self.joints) * bends[:, :3], axis=1)
+        ops = _ops(inputs)
+        linear = ops.sum(inputs * ops.take(self.weights, relations, axis=0), axis=1)
+        bends = ops.take(self.bends, relations, axis=0)
+        return bends[:, 3] + ops.sum(stretches(linear, self.joints) * bends[:, :3], axis=1)
 
     def inputs(self, triples: Tensor, scores: Tensor, is_implied: Tensor) -> Tensor:
         """`[n, 7]`."""
-        heads, relations, tails = tf.unstack(triples, 3, axis=1)
+        ops, (heads, relations, tails) = _ops(scores), (triples[:, i] for i in range(3))
         reciprocals = relations + self.log_rates.shape[1] // 2
         rates = [self.log_rate(heads, relations), self.log_rate(tails, reciprocals)]
-        as_tail, as_head = (tf.minimum(scores[i], self.ceilings[i]) for i in range(2))
-        gap = tf.abs(as_tail - as_head)
-        flags = [tf.zeros_like(gap) + tf.cast(is_implied, tf.float32), tf.ones_like(gap)]
-        return tf.stack([as_tail, as_head, gap, *rates, *flags], axis=1)
+        as_tail, as_head = (ops.minimum(scores[i], self.ceilings[i]) for i in range(2))
+        gap = ops.abs(as_tail - as_head)
+        flags = [ops.zeros_like(gap) + np.float32(is_implied), ops.ones_like(gap)]
+        return ops.stack([as_tail, as_head, gap, *rates, *flags], axis=1)
 
     def log_rate(self, heads: Tensor, relations: Tensor) -> Tensor:
-        roles = tf.cast(tf.gather(self.roles, heads), tf.int32)
-        steps = tf.gather(self.log_rates.ravel(), roles * self.log_rates.shape[1] + relations)
-        return tf.cast(steps, tf.float32) * LOG_RATE_STEP
+        ops = _ops(heads)
+        roles = ops.array(ops.take(self.roles, heads, axis=0), "int32")
+        steps = ops.take(self.log_rates.ravel(), roles * self.log_rates.shape[1] + relations, 0)
+        return ops.array(steps, "float32") * LOG_RATE_STEP
+
+
+def _ops(x: Tensor) -> Any:
+    """NumPy, or for a tensor Keras's functions of the same names."""
+    return np if isinstance(x, np.ndarray) else sys.modules["keras"].ops
+
+
+def _sigmoid(x: Tensor) -> Tensor:
+    ops = _ops(x)
+    return 1 / (1 + ops.exp(ops.minimum(-x, _LARGEST_EXPONENT)))
 
 
 def stretches(x: Tensor, knots: np.ndarray) -> Tensor:
     """`[n, knots + 1]`: how far each of `[n]` has come before the first knot, and after each."""
     starts, widths = np.append(knots[0], knots), np.diff(knots, prepend=knots[0], append=1e30)
     lows = np.append(-1e30, np.zeros(len(knots)))
-    return tf.minimum(
-        tf.maximum(x[:, None] - starts.astype("f"), lows.astype("f")), widths.astype("f")
+    ops = _ops(x)
+    return ops.minimum(
+        ops.maximum(x[:, None] - starts.astype("f"), lows.astype("f")), widths.astype("f")
     )
 
 
@@ -114,9 +129,9 @@ class Calibration:
         if share := self.base_rate(base_rate):
             tail, head, intercept = self.listed.tolist()
             prior = float(np.log(share / (1 - share)))
-            return tf.sigmoid(tail * scores[0] + head * scores[1] + intercept + prior)
+            return _sigmoid(tail * scores[0] + head * scores[1] + intercept + prior)
         assert self.missing
-        return tf.sigmoid(self.missing.log_odds(triples, scores, is_implied))
+        return _sigmoid(self.missing.log_odds(triples, scores, is_implied))
 
     def assumption(self, base_rate: float | None = None) -> str:
         if not (share := self.base_rate(base_rate)):

@@ -1,17 +1,16 @@
 """The contract by which every model is asked, evaluated and taught from."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
-import tensorflow as tf
 
 from tfkge._support.errors import require_finite
 from tfkge.datasets import GraphIndex, KnowledgeGraph
 from tfkge.datasets.triples import Ids, with_reciprocals
-from tfkge.ops import ranks
-from tfkge.ops.basics import Batch
-from tfkge.ops.top_k import top_k
+
+if TYPE_CHECKING:
+    from tfkge.ops.basics import Batch
 
 #: From `[B]` heads and relations to the answers to leave out: each one's row, and its entity.
 #: `GraphIndex.answers` is such a function.
@@ -19,7 +18,7 @@ Exclusion = Callable[[Ids, Ids], tuple[Ids, Ids]]
 
 #: The score of an entity that is to come after all others.
 LAST = -1e30
-_SCORES_PER_CALL = 2**22
+_SCORES_PER_CALL, _FEWEST_QUERIES = 2**22, 16
 
 
 class Best(NamedTuple):
@@ -27,6 +26,14 @@ class Best(NamedTuple):
 
     entities: Ids
     scores: np.ndarray
+
+
+def highest(scores: np.ndarray, k: int) -> Best:
+    """The columns of each row's `k` highest scores. Of equal ones, the earlier is first."""
+    rows, columns = np.nonzero(scores >= np.partition(scores, -k, axis=1)[:, -k, None])
+    order = np.lexsort((-scores[rows, columns], rows))
+    chosen = order[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(k)]
+    return Best(columns[chosen], scores[rows[chosen], columns[chosen]])
 
 
 class Ranker:
@@ -90,22 +97,23 @@ class Ranker:
             scores = self._checked_scores(heads[rows], relations[rows])
             if exclude:
                 scores[exclude(heads[rows], relations[rows])] = -np.inf
-            best.scores[rows], columns = top_k(scores if among is None else scores[:, among], k)
+            columns, best.scores[rows] = highest(scores if among is None else scores[:, among], k)
             best.entities[rows] = columns if among is None else among[columns]
         return best
 
-    def ranks(self, batch: Batch) -> np.ndarray:
+    def ranks(self, batch: "Batch") -> np.ndarray:
         """The filtered rank of each answer in one of `kg.batches(split, ranking=True)`."""
-        found, count = [], self.num_entities
-        for rows in self._chunks(len(batch["heads"])):
-            heads, relations, answers, known = (
-                batch[name][rows] for name in ("heads", "relations", "tails", "known")
-            )
-            scores = self._checked_scores(heads.numpy(), relations.numpy())
-            (mask,) = ranks.filter_masks(answers, known, count, count)
-            targets = tf.gather(scores, answers, batch_dims=1)
-            found.append(1 + ranks.places_lost(scores, targets, mask, 0, count))
-        return np.concatenate(found)
+        heads, relations, answers, known = (
+            np.asarray(batch[name]) for name in ("heads", "relations", "tails", "known")
+        )
+        found = np.empty(len(heads), np.float32)
+        for rows in self._chunks(len(heads)):
+            scores = self._checked_scores(heads[rows], relations[rows])
+            own = np.take_along_axis(scores, answers[rows, None], axis=1)
+            np.put_along_axis(scores, np.c_[known[rows], answers[rows]], -np.inf, axis=1)
+            ahead, level = (np.count_nonzero(x, axis=1) for x in (scores > own, scores == own))
+            found[rows] = 1 + ahead + level / 2
+        return found
 
     def ranks_of(self, graph: KnowledgeGraph, split: str, protocol: str = "full") -> np.ndarray:
         """`[2, n]` filtered ranks of the tails, and of the heads, of a split's triples."""
@@ -118,7 +126,7 @@ class Ranker:
         return require_finite(np.array(self.scores(heads, relations), np.float32))
 
     def _chunks(self, count: int) -> list[slice]:
-        size = max(_SCORES_PER_CALL // self.num_entities, 1)
+        size = max(_SCORES_PER_CALL // self.num_entities, _FEWEST_QUERIES)
         return [slice(start, start + size) for start in range(0, count, size)]
 
 

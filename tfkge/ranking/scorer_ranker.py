@@ -14,7 +14,7 @@ from tfkge.ranking.ranker import LAST, Best, Exclusion, Ranker
 from tfkge.ranking.tiled import TiledScorer
 
 _CANDIDATES_PER_CALL = 2**15
-_CALLS_WORTH_COMPILING = 40
+_CANDIDATES_WORTH_COMPILING = 2**17
 _QUERIES_PER_CALL = 2048
 _LIST_WORTH_COMPILING = 128
 # Fewer pairs of a query and an entity are scored sooner than a program for them is compiled.
@@ -46,7 +46,7 @@ class ScorerRanker(Ranker):
         size = max(
             _CANDIDATES_PER_CALL * 32 // self._scorer.width // max(candidates.shape[1], 8), 1
         )
-        is_long = len(heads) > _CALLS_WORTH_COMPILING * size
+        is_long = len(heads) * max(candidates.shape[1], 2) > _CANDIDATES_WORTH_COMPILING
         score = self._compiled_lists if is_long else self._lists
         for start in range(0, len(heads), size):
             # A compiled program takes one shape, so its last call repeats a row.
@@ -92,6 +92,8 @@ class ScorerRanker(Ranker):
         return self._tiled.top_k(heads, relations, k, known=known, in_order=True)
 
     def ranks(self, batch: Batch) -> np.ndarray:
+        if len(batch["heads"]) * self.num_entities < _PAIRS_WORTH_COMPILING // 16:
+            return super().ranks(batch)
         heads, *others = (batch[name] for name in ("heads", "relations", "tails", "known"))
         # One trace serves every width of `known`.
         ids, lists = (tf.TensorSpec(shape, tf.int32) for shape in (heads.shape, [len(heads), None]))

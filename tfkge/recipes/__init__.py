@@ -1,8 +1,8 @@
 """A frozen description of a run, and the one function that carries it out."""
 
-import importlib
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from tfkge._support.lazy import lazy_names
 from tfkge.methods import Distillation, Reasoning, Recipe, Tutoring
 from tfkge.recipes.defaults import (
     default_distillation,
@@ -30,11 +30,8 @@ __all__ = [
     "train",
     "update",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in __all__:
-        raise AttributeError(f"module 'tfkge.recipes' has no attribute {name!r}")
-    # Describing a run must not load TensorFlow.
-    home = "updating" if "update" in name else "training"
-    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+__getattr__ = lazy_names(
+    __name__,
+    dict.fromkeys(("Run", "refit", "train"), "training")
+    | dict.fromkeys(("plan_update", "update"), "updating"),
+)
