@@ -53,7 +53,7 @@ def train(
 
 def compiled(recipe: recipes.Recipe, graph: KnowledgeGraph) -> keras.Model:
     """The recipe's Keras model, ready for `fit`. Its teachers and its start are untrained."""
-    job = Job(recipe, graph, lambda other, graph: other.method.untrained(other, graph))
+    job = Job(recipe, graph, lambda _, runs: [x.method.untrained(x, data) for x, data in runs])
     assert isinstance(recipe.method, ScorerMethod)
     return recipe.method.build(job)
 

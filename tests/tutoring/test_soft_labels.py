@@ -27,7 +27,7 @@ def seeds_at(step):
 def test_soft_labels_are_the_teachers_softmax_over_the_answers_that_are_not_known():
     graph = numbered_graph(3, train=[[0, 0, 0], [0, 0, 1], [0, 0, 2], [1, 0, 2]], test=[[1, 0, 0]])
     teacher, settings = predictor(graph), Tutoring(temperature=2.0, missing_steps=2)
-    labels = soft_labels.from_teacher(graph, teacher.ranker(), settings, False, 0)
+    labels = soft_labels.from_teacher(soft_labels.Asking(graph, teacher.ranker(), settings), 0)
     triples = np.c_[np.repeat(labels.queries, 3, axis=0), labels.candidates.ravel()]
     known = set(map(tuple, with_reciprocals(graph.train, 1)))
     is_new = np.reshape([tuple(triple) not in known for triple in triples], (-1, 3))

@@ -1,15 +1,19 @@
 """What this process has to work with."""
 
+import concurrent.futures
 import ctypes
 import functools
 import os
 import platform
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, TypeVar
 
 import psutil
 
 from tfkge._support.errors import InputError
 
+_Result = TypeVar("_Result")
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -17,6 +21,14 @@ _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 def cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def side_by_side(work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
+    """`work` for each item, on a thread for each core."""
+    if min(len(items), cores()) < 2:
+        return list(map(work, items))
+    with concurrent.futures.ThreadPoolExecutor(cores()) as pool:
+        return list(pool.map(work, items))
 
 
 def memory() -> int:

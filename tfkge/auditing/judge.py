@@ -3,9 +3,10 @@
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from tfkge._support.machine import side_by_side
 from tfkge.datasets.index import GraphIndex
 from tfkge.datasets.triples import Ids, with_reciprocals, without_reciprocals
-from tfkge.reasoning.evidence import Evidence, chunks, side_by_side
+from tfkge.reasoning.evidence import Evidence, chunks
 
 _QUERIES_PER_CALL = 32
 _MOST_EXAMPLES = 60_000

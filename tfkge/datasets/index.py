@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tfkge.datasets.triples import Ids, is_among, keys, with_reciprocals
+from tfkge.datasets.triples import NO_TRIPLES, Ids, keys, with_reciprocals
 
 if TYPE_CHECKING:
     from scipy import sparse
@@ -93,12 +93,15 @@ class GraphIndex:
 
     def without(self, triples: Ids) -> "GraphIndex":
         """The index of the other facts."""
-        edges = np.flatnonzero(self.relations < self.num_relations)
-        facts = np.stack([self.heads[edges], self.relations[edges], self.tails[edges]], axis=1)
-        is_kept = ~is_among(facts, triples)
-        strengths = self.strengths[edges[is_kept]] if self._weighted else None
-        sizes = (self.num_entities, self.num_relations)
-        return GraphIndex(facts[is_kept], *sizes, strengths, self.kinds)
+        removed = keys(with_reciprocals(triples, self.num_relations), self._sizes)
+        is_kept = np.ones(len(self._keys), bool)
+        removed = np.sort(removed[np.tile(self.contains(*triples.T), 2)])
+        is_kept[np.searchsorted(self._keys, removed)] = False
+        rest = GraphIndex(NO_TRIPLES, self.num_entities, self.num_relations, None, self.kinds)
+        rest._keys, rest.tails = self._keys[is_kept], self.tails[is_kept]
+        rest.heads, rest.relations = self.heads[is_kept], self.relations[is_kept]
+        rest.strengths = self.strengths[is_kept]
+        return rest
 
     def reciprocal(self, relations: Ids) -> Ids:
         return (relations + self.num_relations) % (2 * self.num_relations)

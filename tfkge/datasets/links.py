@@ -1,8 +1,7 @@
-"""Pairs of entities that facts link, and slices of the training facts to hide."""
+"""Pairs of entities that facts link."""
 
 import numpy as np
 
-from tfkge.datasets.facts import TEST
 from tfkge.datasets.graph import KnowledgeGraph
 from tfkge.datasets.triples import Ids
 
@@ -26,16 +25,6 @@ def eligible(graph: KnowledgeGraph, kind: str) -> np.ndarray:
     if kind == "only":
         return count_links(graph, graph.train) == 1
     return np.ones(len(graph.train), bool)
-
-
-def hold_back(
-    graph: KnowledgeGraph, kind: str, share: float, most: int
-) -> tuple[KnowledgeGraph, Ids]:
-    """The graph with a fixed random slice moved from train to test, and that slice."""
-    shuffled = np.random.RandomState(0).permutation(np.flatnonzero(eligible(graph, kind)))
-    rows = shuffled[: min(int(share * len(graph.train)), most)]
-    is_held = np.bincount(rows, minlength=len(graph.facts)) > 0
-    return graph.with_facts(graph.facts.moved(is_held, TEST)), graph.train[rows]
 
 
 def kind_of_missing_facts(graph: KnowledgeGraph) -> str:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar
 
@@ -19,6 +19,7 @@ from tfkge.optimizers import HoldThenDecay, RowAdam
 from tfkge.training import Trainer
 
 _Result = TypeVar("_Result")
+Runs = Sequence[tuple[Recipe, KnowledgeGraph]]
 
 
 class Record(TypedDict, total=False):
@@ -57,14 +58,15 @@ class Job:
     """A recipe and a graph, with the means to carry it out.
 
     Args:
-        run: Trains another recipe on any graph, or takes it from the cache.
+        run_all: Trains other recipes, each on its graph, or takes them from the cache. Workers
+            take one each.
         previous: The job whose model this one continues, on the facts that it held out. That model
             is `start`, and its teachers are this job's.
     """
 
     recipe: Recipe
     graph: KnowledgeGraph
-    run: Callable[[Recipe, KnowledgeGraph], StoredPredictor]
+    run_all: Callable[["Job", Runs], list[StoredPredictor]]
     given_teachers: Sequence[Predictor] = ()
     given_start: StoredPredictor | None = None
     previous: "Job | None" = None
@@ -79,11 +81,22 @@ class Job:
     def teachers(self) -> Sequence[Predictor]:
         if self.previous:
             return self.previous.teachers
-        return self.given_teachers or [self.run(r, self.graph) for r in self.recipe.teachers]
+        return self.given_teachers or self.run([(x, self.graph) for x in self.recipe.teachers])
 
     @functools.cached_property
     def start(self) -> StoredPredictor | None:
-        return self.run(self.recipe.start, self.graph) if self.recipe.start else self.given_start
+        start = self.recipe.start
+        return self.run([(start, self.graph)])[0] if start else self.given_start
+
+    def run(self, runs: Runs) -> list[StoredPredictor]:
+        return self.run_all(self, runs)
+
+    def divided(
+        self, name: str, tasks: Sequence[Callable[[], distribution.Arrays]]
+    ) -> Iterator[distribution.Arrays]:
+        """The tasks' results. Workers share the work, which is kept beside the checkpoint."""
+        kept = self.checkpoint and self.checkpoint.with_suffix("") / name
+        return distribution.divided(self.strategy, tasks, kept)
 
     def once(self, name: str, make: Callable[[], _Result]) -> _Result:
         """`make()`, kept with the job, so that one which continues it need not redo it."""
@@ -138,20 +151,22 @@ class Job:
                 )
         bar = callbacks.ProgressBar(recipe.label + ", on all facts" * bool(self.previous), done)
         try:
-            trainer.fit(
-                training,
-                validation_data=validation,
-                validation_freq=[*range(0, recipe.epochs, recipe.validate_every), recipe.epochs],
-                initial_epoch=done,
-                epochs=done if done >= best.last_epoch else recipe.epochs,
-                callbacks=[*hooks, *([bar] if self.progress else []), *self.extra_callbacks],
-                verbose=0,
-            )
+            with distribution.naming_lost_workers():
+                trainer.fit(
+                    training,
+                    validation_data=validation,
+                    validation_freq=[
+                        *range(0, recipe.epochs, recipe.validate_every),
+                        recipe.epochs,
+                    ],
+                    initial_epoch=done,
+                    epochs=done if done >= best.last_epoch else recipe.epochs,
+                    callbacks=[*hooks, *([bar] if self.progress else []), *self.extra_callbacks],
+                    verbose=0,
+                )
         except KeyboardInterrupt as interrupt:
             best.on_train_end()
             raise Interrupted(recipe, result() if best.curve else None) from interrupt
-        except (tf.errors.UnavailableError, tf.errors.AbortedError) as error:
-            raise ConnectionError("A worker was lost. Start all again to continue.") from error
         finally:
             bar.on_train_end()
         self.record["seconds"] = round(best.seconds, 1)

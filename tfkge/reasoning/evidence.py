@@ -1,6 +1,5 @@
 """All that one graph says about a batch of queries, in the form that the re-ranker reads."""
 
-import concurrent.futures
 import dataclasses
 import functools
 import itertools
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from tfkge._support import machine
+from tfkge._support.machine import side_by_side
 from tfkge._support.settings import Json
 from tfkge.datasets.companions import Companions
 from tfkge.datasets.index import GraphIndex
@@ -23,6 +22,8 @@ SELECTION = "candidates"
 _QUERIES_PER_SPREAD = 32  # What they reach stays in the cache.
 _WIDEST_IN_BULK = 3
 _Result = TypeVar("_Result")
+#: From some rows of a batch and their `[B, K]` candidates, to the candidates that they are to have.
+Revision = Callable[[slice, Ids], Ids]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,6 +82,8 @@ class Evidence:
         self.index = index
         self.plan = plan
         self.embeddings = embeddings if embeddings and embeddings.knows.any() else None
+        #: If so, the embeddings score every entity for each query, to propose their best.
+        self.searches_embeddings = bool(self.embeddings)
         self.features = side_by_side(
             lambda name: feature_named(name)(index, plan.features[name]), list(plan.features)
         )
@@ -96,36 +99,35 @@ class Evidence:
         return Companions(self.index)
 
     def cases(
-        self, heads: Ids, relations: Ids, forced: Ids | None = None, factor: int = 1
+        self, heads: Ids, relations: Ids, factor: int = 1, revise: Revision | None = None
     ) -> Cases:
         """Each query costs a bounded amount of work. Those of one head should be adjacent.
 
         Args:
-            forced: For each query, an entity that must be among its candidates.
             factor: On the number of candidates.
+            revise: Changes the candidates of some of the rows, and may keep fewer.
         """
-        selection = self.plan.selection.sized(self.index.num_entities, factor)
-        spans = self.plan.column_spans()
-        size, count = len(heads), selection.num_candidates
-        cases = Cases(
-            relations.astype(np.int32),
-            np.empty((size, count), np.int32),
-            np.empty((size, count), bool),
-            np.zeros((size, count, self.plan.num_columns), np.float16),
-            np.empty((size, selection.num_edges, 3), np.int32),
-        )
-        embeddings, index = self.embeddings, self.index
-        given = [embeddings.propose(index, heads, relations, count)] if embeddings else []
-        for rows in chunks(size, _QUERIES_PER_SPREAD):
+        embeddings, index, spans = self.embeddings, self.index, self.plan.column_spans()
+        count = self.plan.selection.sized(index.num_entities, factor).num_candidates
+        searched = [embeddings] if embeddings and self.searches_embeddings else []
+        given = [x.propose(index, heads, relations, count) for x in searched]
+        for rows in chunks(len(heads), _QUERIES_PER_SPREAD):
             queries = (heads[rows], relations[rows])
             chosen = self.candidates(*queries, [x[rows] for x in given], factor)
-            if forced is not None:
-                is_absent = (chosen != forced[rows, None]).all(axis=1)
-                chosen[is_absent, -1] = forced[rows][is_absent]
+            chosen = revise(rows, chosen) if revise else chosen
+            edges = edges_among(index, chosen, self.plan.selection.holding(chosen.shape[1]))
+            if not rows.start:
+                shape = (len(heads), chosen.shape[1])
+                cases = Cases(
+                    relations.astype(np.int32),
+                    np.empty(shape, np.int32),
+                    np.empty(shape, bool),
+                    np.zeros((*shape, self.plan.num_columns), np.float16),
+                    np.empty((len(heads), *edges.shape[1:]), np.int32),
+                )
             candidates = cases.candidates[rows] = np.where(chosen == NOBODY, chosen[:, :1], chosen)
             is_known = index.contains(heads[rows, None], relations[rows, None], candidates)
-            cases.is_open[rows] = (chosen != NOBODY) & ~is_known
-            cases.edges[rows] = edges_among(index, chosen, selection)
+            cases.is_open[rows], cases.edges[rows] = (chosen != NOBODY) & ~is_known, edges
             for feature in self.features:
                 cases.columns[rows, :, spans[feature.name]] = feature.columns(*queries, candidates)
         if embeddings:
@@ -148,7 +150,7 @@ class Evidence:
         """`work(rows, cases)` for each chunk of `[n, 2]` queries, on every core."""
 
         def chunk(rows: slice) -> _Result:
-            return work(rows, self.cases(queries[rows, 0], queries[rows, 1], factor=factor))
+            return work(rows, self.cases(queries[rows, 0], queries[rows, 1], factor))
 
         size = QUERIES_PER_CALL // (1 if factor <= _WIDEST_IN_BULK else 8)
         return side_by_side(chunk, chunks(len(queries), size))
@@ -156,10 +158,3 @@ class Evidence:
 
 def chunks(count: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
-
-
-def side_by_side(work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
-    if min(len(items), machine.cores()) < 2:
-        return list(map(work, items))
-    with concurrent.futures.ThreadPoolExecutor(machine.cores()) as pool:
-        return list(pool.map(work, items))

@@ -1,16 +1,19 @@
 """The queries that the re-ranker learns from and is validated on, with their evidence."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import tensorflow as tf
 
+from tfkge._support.machine import side_by_side
 from tfkge.datasets.batches import with_options
 from tfkge.datasets.index import GraphIndex
 from tfkge.datasets.triples import Ids, with_reciprocals
 from tfkge.ops.basics import Batch, Tensor
-from tfkge.reasoning.evidence import Cases, Evidence
+from tfkge.reasoning.candidates import thinned
+from tfkge.reasoning.embeddings import QUERIES_PER_CALL
+from tfkge.reasoning.evidence import Cases, Evidence, chunks
 
 _Table = dict[str, np.ndarray]
 
@@ -28,36 +31,8 @@ class Examples:
         """Frees the tables. TensorFlow keeps hold of whatever a pipeline has called."""
         self._chunks.clear()
 
-    def add_hidden(
-        self,
-        evidence: Evidence,
-        hidden: Ids,
-        most: int,
-        missed_share: float,
-        random: np.random.Generator,
-    ) -> int:
-        """Adds queries whose answers are facts that the evidence lacks. Returns how many it asked.
-
-        Args:
-            missed_share: Queries whose candidates have no answer teach little. This share of them
-                is kept, with as much more weight.
-        """
-        answers = GraphIndex(hidden, evidence.index.num_entities, evidence.index.num_relations)
-        queries = np.unique(np.c_[answers.heads, answers.relations], axis=0)
-        queries = queries[np.sort(random.permutation(len(queries))[:most])]
-        is_spared = random.random(len(queries)) < missed_share
-
-        def chunk(rows: slice, cases: Cases) -> _Table:
-            heads, relations = queries[rows].T
-            is_answer = answers.contains(heads[:, None], relations[:, None], cases.candidates)
-            is_answer &= cases.is_open
-            found = is_answer.sum(axis=1) / answers.spans(heads, relations)[1]
-            weights = np.where(found > 0, 1, 1 / missed_share)
-            table = _table(cases, is_answer, weights) | {"share_found": found.astype(np.float32)}
-            return {name: x[(found > 0) | is_spared[rows]] for name, x in table.items()}
-
-        self._chunks += evidence.map(chunk, queries)
-        return len(queries)
+    def add(self, table: _Table) -> None:
+        self._chunks.append(table)
 
     def add_held_out(self, evidence: Evidence, triples: Ids, known: GraphIndex) -> None:
         """Adds both directions of each triple, to be ranked against what is not `known`."""
@@ -105,6 +80,41 @@ class Examples:
             return {name: tf.ensure_shape(y, (size, *x.shape[1:])) for (name, x), y in pairs}
 
         return with_options(tf.data.Dataset.range(-(-count // size)).map(batch))
+
+
+def hidden_examples(
+    evidence: Evidence, answers: GraphIndex, queries: Ids, missed_share: float, seed: Sequence[int]
+) -> _Table:
+    """A row for each query, whose `answers` are facts that the evidence lacks.
+
+    Args:
+        missed_share: Queries whose candidates have no answer teach little. This share of them is
+            kept, with as much more weight.
+    """
+    selection = evidence.plan.selection
+    kept = selection.sized(answers.num_entities, 1)
+
+    def chunk(rows: slice) -> _Table:
+        heads, relations = queries[rows].T
+        random = np.random.default_rng([*seed, rows.start])
+        log_sizes = np.empty((len(heads), kept.num_candidates), np.float16)
+
+        def thin(part: slice, deep: Ids) -> Ids:
+            is_answer = answers.contains(heads[part, None], relations[part, None], deep)
+            candidates, log_sizes[part] = thinned(deep, is_answer, kept, random)
+            return candidates
+
+        cases = evidence.cases(heads, relations, selection.factor, thin)
+        is_answer = answers.contains(heads[:, None], relations[:, None], cases.candidates)
+        is_answer &= cases.is_open
+        found = is_answer.sum(axis=1) / answers.spans(heads, relations)[1]
+        table = _table(cases, is_answer, np.where(found > 0, 1, 1 / missed_share))
+        table |= {"log_sizes": log_sizes, "share_found": found.astype(np.float32)}
+        is_kept = (found > 0) | (random.random(len(heads)) < missed_share)
+        return {name: x[is_kept] for name, x in table.items()}
+
+    parts = side_by_side(chunk, chunks(len(queries), QUERIES_PER_CALL))
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _table(cases: Cases, is_answer: np.ndarray, weights: np.ndarray) -> _Table:

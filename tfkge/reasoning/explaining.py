@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfkge.datasets.triples import Ids
-from tfkge.reasoning.evidence import Cases
+from tfkge.reasoning.evidence import Cases, Revision
 from tfkge.reasoning.feature import Reason
 from tfkge.reasoning.ranker import ReasoningRanker
 
@@ -56,6 +56,15 @@ def _distinct(found: list[tuple[float, Weighed]], count: int) -> list[tuple[floa
     return chosen[:count]
 
 
+def _including(answer: int) -> Revision:
+    def revise(_: slice, candidates: Ids) -> Ids:
+        if answer not in candidates:
+            candidates[:, -1] = answer
+        return candidates
+
+    return revise
+
+
 def _effects(ranker: ReasoningRanker, triple: Ids) -> dict[str, float]:
     """What each kind's columns add to the log odds, over those of a middling candidate.
 
@@ -72,7 +81,7 @@ def _effects(ranker: ReasoningRanker, triple: Ids) -> dict[str, float]:
     total = np.zeros(len(spans))
     for asker, asked, answer in ((head, relation, tail), (tail, reverse, head)):
         query = (np.array([asker]), np.array([asked]))
-        cases = evidence.cases(*query, np.array([answer]), int(evidence.factors(*query)[0]))
+        cases = evidence.cases(*query, int(evidence.factors(*query)[0]), _including(answer))
         place = np.argmax(cases.candidates[0] == answer)
         columns, is_open = cases.columns[0], cases.is_open[0]
         tried = Cases(*(np.repeat(x, len(kept), axis=0) for x in cases))

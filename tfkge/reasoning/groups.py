@@ -23,6 +23,7 @@ step_kernel: _Decorator = _compiler(cache=True, forceinline=True, error_model="n
 
 _BINS = 256
 _Made = TypeVar("_Made")
+_THREAD = threading.local()
 
 
 class Groups(NamedTuple):
@@ -53,18 +54,37 @@ def once_per_index(make: Callable[[GraphIndex], _Made]) -> Callable[[GraphIndex]
     return kept
 
 
+def blanks(rows: int, size: int) -> Ids:
+    """`[rows, size]` zeros that a loop may mark, and must leave as zeros.
+
+    A thread keeps them, or each batch of queries would take time in proportion to the graph.
+    """
+    if len(getattr(_THREAD, "zeros", ())) < rows * size:
+        _THREAD.zeros = np.zeros(rows * size, np.int32)
+    return _THREAD.zeros[: rows * size].reshape(rows, size)
+
+
+@step_kernel
+def erase(marks: Ids, places: Ids) -> None:
+    for place in places:
+        marks[place] = 0
+
+
 @once_per_index
 def groups_of(index: GraphIndex) -> Groups:
     width = 2 * index.num_relations
     queries = index.heads.astype(np.int64) * width + index.relations
     starts = np.flatnonzero(np.diff(queries, prepend=-1))
+    # In the order of their tails and relations, the edges meet their reciprocals' groups in turn.
     reverse = index.tails.astype(np.int64) * width + index.reciprocal(index.relations)
+    sharers = np.empty(len(queries), np.int32)
+    sharers[np.argsort(reverse)] = np.cumsum(np.diff(queries, prepend=-1) != 0, dtype=np.int32) - 1
     arrays = (
         np.searchsorted(starts, index.starts),
         index.relations[starts],
         np.append(starts, len(queries)),
         index.tails,
-        np.searchsorted(queries[starts], reverse),
+        sharers,
     )
     return Groups(*map(compact, arrays))
 

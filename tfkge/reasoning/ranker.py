@@ -45,12 +45,15 @@ class ReasoningRanker(Ranker):
     def with_facts(self, index: GraphIndex) -> Self:
         if index is self.evidence.index:
             return self
-        return self._reading(Evidence(index, self.evidence.plan, self.evidence.embeddings))
+        evidence = Evidence(index, self.evidence.plan, self.evidence.embeddings)
+        evidence.searches_embeddings = self.evidence.searches_embeddings
+        return self._reading(evidence)
 
     def cheaper(self) -> Self:
-        """Only a busy query gets more candidates than in training."""
+        """Its candidates are fewer, and come from the facts alone: a query's cost is bounded."""
         evidence, plan = copy.copy(self.evidence), self.evidence.plan
         evidence.plan = dataclasses.replace(plan, selection=plan.selection._replace(factor=1))
+        evidence.searches_embeddings = False
         return self._reading(evidence)
 
     def is_implied(self, triples: Ids) -> np.ndarray:

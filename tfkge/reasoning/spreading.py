@@ -8,7 +8,7 @@ import numpy as np
 from tfkge.datasets.index import GraphIndex
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.feature import NOBODY, Feature
-from tfkge.reasoning.groups import Groups, compact, find_group, groups_of, kernel
+from tfkge.reasoning.groups import Groups, blanks, compact, erase, find_group, groups_of, kernel
 from tfkge.reasoning.priors import Priors, prior, priors_of
 from tfkge.reasoning.tally import strongest
 
@@ -40,17 +40,22 @@ class SpreadingFeature(Feature):
     def spread(self, heads: Ids, relations: Ids) -> Reach:
         raise NotImplementedError(f"{type(self).__name__} must implement `spread`.")
 
+    def blanks(self, rows: int = 1) -> Ids:
+        """Rows of a zero for each entity, which a loop must leave so."""
+        return blanks(rows, self.index.num_entities)
+
     def scaled(self, values: np.ndarray) -> np.ndarray:
         """The columns, from `[B, K, V]` values."""
         return values
 
     def columns(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
         reach = self.reach(heads, relations)
-        return self.scaled(_read(*reach, compact(candidates), self.index.num_entities))
+        return self.scaled(_read(*reach, compact(candidates), *self.blanks()))
 
     def propose(self, heads: Ids, relations: Ids, count: int) -> Ids | None:
         queries = np.array([heads, relations, self.index.reciprocal(relations)], np.int32)
-        found = _strengths(self.groups, self._priors, *self.reach(heads, relations), queries)
+        reach = self.reach(heads, relations)
+        found = _strengths(self.groups, self._priors, *reach, queries, *self.blanks())
         return strongest(found[0], found[1], count)
 
     def reach(self, heads: Ids, relations: Ids) -> tuple[Ids, Ids, np.ndarray]:
@@ -65,12 +70,10 @@ class SpreadingFeature(Feature):
 
 
 @kernel
-def _read(
-    spans: Ids, entities: Ids, values: np.ndarray, candidates: Ids, num_entities: int
-) -> np.ndarray:
+def _read(spans: Ids, entities: Ids, values: np.ndarray, candidates: Ids, rows: Ids) -> np.ndarray:
     count, width = candidates.shape
     found = np.zeros((count, width, values.shape[1]), np.float32)
-    rows, marked = np.zeros(num_entities, np.int32), 0
+    marked = 0
     for query in range(count):
         for row in range(marked, spans[query, 1]):
             rows[entities[row]] = row + 1
@@ -79,24 +82,32 @@ def _read(
             row = rows[candidates[query, place]] - 1
             for column in range(values.shape[1] if row >= spans[query, 0] else 0):
                 found[query, place, column] = values[row, column]
+    erase(rows, entities[:marked])
     return found
 
 
 @kernel
 def _strengths(
-    groups: Groups, priors: Priors, spans: Ids, entities: Ids, values: np.ndarray, queries: Ids
+    groups: Groups,
+    priors: Priors,
+    spans: Ids,
+    entities: Ids,
+    values: np.ndarray,
+    queries: Ids,
+    is_known: Ids,
 ) -> tuple[Ids, np.ndarray]:
     """What each query reaches, in rows of one length. A known answer has no strength."""
     shape = (len(spans), (spans[:, 1] - spans[:, 0]).max())
     reached, strengths = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    known_by = np.zeros(len(groups.firsts) - 1, np.int32)
     for query in range(len(spans)):
         own = find_group(groups.firsts, groups.relations, queries[0, query], queries[1, query])
-        for edge in range(groups.starts[max(own, 0)], groups.starts[own + 1]):
-            known_by[groups.tails[edge]] = query + 1
+        answers = groups.tails[groups.starts[max(own, 0)] : groups.starts[own + 1]]
+        for answer in answers:
+            is_known[answer] = 1
         for place, row in enumerate(range(spans[query, 0], spans[query, 1])):
             entity = reached[query, place] = entities[row]
-            if known_by[entity] != query + 1:
+            if not is_known[entity]:
                 lack = prior(groups, priors, entity, queries[2, query])
                 strengths[query, place] = values[row, 0] * lack
+        erase(is_known, answers)
     return reached, strengths

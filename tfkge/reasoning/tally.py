@@ -10,23 +10,23 @@ _LAST_ID = 2**31 - 1
 
 
 @kernel
-def new_tally(
-    queries: int, most: int, width: int, num_entities: int
-) -> tuple[Ids, Ids, np.ndarray, Ids]:
-    """The offsets, entities and values of a `Reach`, and each entity's latest row, plus 1.
+def new_tally(queries: int, most: int, width: int) -> tuple[Ids, Ids, np.ndarray]:
+    """The offsets, entities and values of a `Reach`.
 
     A query reaches at most `most` entities. Memory that is not written to costs nothing.
     """
-    rows = queries * min(most, num_entities)
-    offsets, entities = np.zeros(queries + 1, np.int32), np.empty(rows, np.int32)
-    return offsets, entities, np.empty((rows, width), np.float32), np.zeros(num_entities, np.int32)
+    offsets, entities = np.zeros(queries + 1, np.int32), np.empty(queries * most, np.int32)
+    return offsets, entities, np.empty((queries * most, width), np.float32)
 
 
 @step_kernel
 def row_of(
     offsets: Ids, entities: Ids, values: np.ndarray, rows: Ids, query: int, entity: int
 ) -> int:
-    """The entity's row, which starts at zero. `offsets[query + 1]` is where the next one goes."""
+    """The entity's row, which starts at zero. `offsets[query + 1]` is where the next one goes.
+
+    `rows` has each entity's latest row, plus 1.
+    """
     row = rows[entity] - 1
     if row < offsets[query]:
         row = offsets[query + 1]

@@ -29,6 +29,7 @@ class RerankerTrainer(Trainer):
 
     def compute_losses(self, batch: Batch, seeds: Seeds) -> dict[str, Tensor]:
         logits, outside = self._outputs(batch)
+        logits += ops.cast(batch["log_sizes"], "float32")
         ranking = ranking_loss(ops.cast(batch["is_answer"], "float32"), logits, self.leniency)
         missed = softplus(outside) - (1 - batch["share_found"]) * outside
         loss = ranking + self.outside_weight * missed

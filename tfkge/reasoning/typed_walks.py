@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tfkge.datasets.triples import Ids
-from tfkge.reasoning.groups import Groups, affordable, find_group, kernel
+from tfkge.reasoning.groups import Groups, affordable, erase, find_group, kernel
 
 _SHORT = 3
 _SEVERAL = -1
@@ -112,8 +112,7 @@ def typed_walk(
                     patterns += 1
                     bounds[patterns] = size
             begin = end
-    for row in range(size):
-        rows[entities[row]] = 0
+    erase(rows, entities[:size])
     return Ends(codes[:patterns], parents, lasts, steps, bounds, entities, flows, weights)
 
 

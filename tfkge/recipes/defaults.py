@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from tfkge._support.errors import InputError
 from tfkge.datasets import KnowledgeGraph
 from tfkge.methods import Distillation, Plain, Reasoning, Recipe, Tutoring
 from tfkge.methods.spaces import with_values
@@ -39,11 +38,6 @@ def default_tutoring(
     Args:
         **changes: As for `default_recipe`. Of them, only `epochs` and `seed` reach the teacher.
     """
-    if reason := Tutoring.objection(graph, {}, ()):
-        raise InputError(
-            f"Use `default_distillation`, as the command does: {reason}. To insist, use "
-            "`Tutoring.default_recipe`."
-        )
     return Tutoring.default_recipe(graph, scorer=scorer, dim=dim, **changes)
 
 

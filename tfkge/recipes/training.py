@@ -1,13 +1,17 @@
 """Carries out a recipe. The command line and the reproductions all train through `train`."""
 
 import dataclasses
+import functools
 import json
 import os
+import shutil
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import keras
+import numpy as np
 
 from tfkge import distribution
 from tfkge._support.errors import InputError, require
@@ -15,7 +19,7 @@ from tfkge._support.files import write_json
 from tfkge._support.machine import require_memory
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.facts import TRAIN
-from tfkge.methods.job import Interrupted, Job, Record
+from tfkge.methods.job import Interrupted, Job, Record, Runs
 from tfkge.methods.recipe import METHOD_VERSION, Recipe
 from tfkge.models import Predictor
 from tfkge.models.storage import load_model
@@ -140,23 +144,21 @@ class Runner:
         record = Record(run=run_id, method_version=METHOD_VERSION, recipe=recipe.to_dict())
         record["data"] = {"name": graph.name, "hash": graph.fingerprint}
         means: dict[str, Any] = {"strategy": devices, "progress": self.progress, "record": record}
-        return Job(recipe, graph, self._model, models, start, extra_callbacks=hooks, **means)
+        return Job(recipe, graph, self._models, models, start, extra_callbacks=hooks, **means)
 
     def finish(self, job: Job) -> Run:
         if self.cache is None:
             return self._train(job)
         with opened(Path(self.cache), job.record["run"], job.strategy) as folder:
             if folder.is_finished:
-                model = load_model(folder.model)
-                model.vocabulary = job.graph.vocabulary
-                model.set_learned_facts(job.graph.facts)
-                return Run(model, folder.read_record())
+                return Run(_restored(folder.model, job.graph), folder.read_record())
             job.checkpoint = folder.checkpoint
             run = self._train(job)
             if distribution.is_chief(job.strategy):
                 run.model.save_without_facts(folder.model)
                 write_json(folder.record, run.record)
                 folder.checkpoint.unlink(missing_ok=True)
+                shutil.rmtree(folder.checkpoint.with_suffix(""), ignore_errors=True)
             return run
 
     def learn_borrowed(self, job: Job, measured: StoredPredictor) -> StoredPredictor:
@@ -174,14 +176,37 @@ class Runner:
         model.succeed(measured)
         return model
 
-    def _model(self, recipe: Recipe, graph: KnowledgeGraph) -> StoredPredictor:
-        return self.finish(self.job(recipe, graph)).model
+    def _models(self, job: Job, runs: Runs) -> list[StoredPredictor]:
+        if len(runs) < 2 or not distribution.has_workers(job.strategy):
+            return [self.finish(self.job(*run)).model for run in runs]
+        is_chief = distribution.is_chief(job.strategy)
+        alone = dataclasses.replace(self if is_chief else Runner(), strategy="single")
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.keras")
+
+            def saved(recipe: Recipe, graph: KnowledgeGraph) -> distribution.Arrays:
+                alone.finish(alone.job(recipe, graph)).model.save_without_facts(path)
+                return {"file": np.fromfile(path, np.uint8)}
+
+            name, models = runs[0][0].run_id(runs[0][1]), []
+            files = job.divided(name, [functools.partial(saved, *run) for run in runs])
+            for arrays, (_, graph) in zip(files, runs, strict=True):
+                arrays["file"].tofile(path)
+                models.append(_restored(path, graph))
+        return models
 
     def _train(self, job: Job) -> Run:
         job.record.update(provenance.describe())
         model = job.recipe.method.train(job)
         model.recipe_json = json.dumps(job.recipe.to_dict())
         return Run(model, job.record)
+
+
+def _restored(path: Path, graph: KnowledgeGraph) -> StoredPredictor:
+    model = load_model(path)
+    model.vocabulary = graph.vocabulary
+    model.set_learned_facts(graph.facts)
+    return model
 
 
 def estimated_bytes(recipe: Recipe, graph: KnowledgeGraph) -> float:

@@ -1,18 +1,21 @@
 """Hides each fold in turn, gathers the evidence for its facts, and fits the re-ranker to it."""
 
+import functools
 import itertools
 import json
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 import tqdm
 
 from tfkge._support.errors import InputError
-from tfkge.datasets import KnowledgeGraph
+from tfkge.datasets import GraphIndex, KnowledgeGraph
 from tfkge.datasets.facts import TEST
+from tfkge.datasets.triples import Ids, distinct_queries
+from tfkge.distribution import Arrays
 from tfkge.methods.job import Job
 from tfkge.methods.reasoning.settings import ReasoningSettings
 from tfkge.methods.recipe import Recipe
@@ -21,7 +24,7 @@ from tfkge.models.reasoner import Reasoner, Teacher
 from tfkge.reasoning import NOBODY
 from tfkge.reasoning.embeddings import Embeddings
 from tfkge.reasoning.evidence import Evidence, Plan
-from tfkge.reasoning.examples import Examples
+from tfkge.reasoning.examples import Examples, hidden_examples
 from tfkge.reasoning.folds import assign_folds
 from tfkge.reasoning.reranker import Reranker
 from tfkge.reasoning.trainer import RerankerTrainer
@@ -91,58 +94,74 @@ def assembled(
     return model
 
 
+class _Fold(NamedTuple):
+    """Its rows among the training triples, and how many of their queries are asked."""
+
+    rows: Ids
+    num_queries: int
+
+
 def training_examples(job: Job) -> Examples:
     graph, settings, plan = job.graph, _settings(job.recipe), _plan(job.recipe)
-    random = np.random.default_rng(job.recipe.seed)
-    folds = itertools.islice(_folds(graph, settings, job.recipe.seed), settings.num_folds)
-    taught = list(itertools.islice(folds, settings.taught_folds))
-    twin = _twin(job, np.any(taught, axis=0)) if settings.embeddings else None
-    examples, left, started = Examples(), settings.num_queries, time.perf_counter()
-    shown = {"total": settings.num_folds, "disable": None if job.progress else True}
-    with tqdm.tqdm(desc="Evidence", unit="fold", **shown) as bar:
-        for number, is_hidden in enumerate(itertools.chain(taught, folds)):
-            embeddings = None
-            if twin and number < len(taught):
-                knows = twin.graph().seen & (
-                    random.random(graph.num_entities) >= settings.unknown_share
-                )
-                embeddings = Embeddings(
-                    twin.ranker(), np.where(knows, np.arange(len(knows)), NOBODY)
-                )
-            index = graph.train_index.without(graph.train[is_hidden])
-            # Both kinds of fold get their turn, however few queries are wanted.
-            most = min(settings.queries_of_a_fold, -(-settings.num_queries // (len(taught) + 1)))
-            evidence, hidden = Evidence(index, plan, embeddings), graph.train[is_hidden]
-            asked = examples.add_hidden(
-                evidence, hidden, min(most, left), settings.missed_share, random
+    folds = _planned_folds(graph, settings, job.recipe.seed)
+    twin = _twin(job, folds) if settings.embeddings else None
+
+    def gathered(number: int) -> Arrays:
+        seed, hidden = [job.recipe.seed, number], graph.train[folds[number].rows]
+        random, embeddings = np.random.default_rng(seed), None
+        if twin and number < settings.taught_folds:
+            knows = twin.graph().seen & (
+                random.random(graph.num_entities) >= settings.unknown_share
             )
-            left -= asked
-            bar.total = min(settings.num_folds, number + 1 + -(-left // asked))
-            bar.update()
-            if not left:
-                break
+            embeddings = Embeddings(twin.ranker(), np.where(knows, np.arange(len(knows)), NOBODY))
+        answers = GraphIndex(hidden, graph.num_entities, graph.num_relations)
+        queries = np.column_stack(answers.counts.nonzero())
+        queries = queries[np.sort(random.permutation(len(queries))[: folds[number].num_queries])]
+        evidence = Evidence(graph.train_index.without(hidden), plan, embeddings)
+        return hidden_examples(evidence, answers, queries, settings.missed_share, seed)
+
+    examples, started = Examples(), time.perf_counter()
+    tables = job.divided("folds", [functools.partial(gathered, i) for i in range(len(folds))])
+    shown = {"total": len(folds), "disable": None if job.progress else True}
+    for table in tqdm.tqdm(tables, "Evidence", unit="fold", **shown):
+        examples.add(table)
     job.record["evidence_seconds"] = round(time.perf_counter() - started, 1)
     return examples
 
 
-def _folds(graph: KnowledgeGraph, settings: ReasoningSettings, seed: int) -> Iterator[np.ndarray]:
-    """Masks over the training triples, without end."""
+def _planned_folds(graph: KnowledgeGraph, settings: ReasoningSettings, seed: int) -> list[_Fold]:
+    # Both kinds of fold get their turn, however few queries are wanted.
+    most = min(settings.queries_of_a_fold, -(-settings.num_queries // (settings.taught_folds + 1)))
+    folds, left = [], settings.num_queries
+    for rows in itertools.islice(_folds(graph, settings, seed), settings.num_folds):
+        folds.append(_Fold(rows, min(distinct_queries(graph.train[rows]), most, left)))
+        if not (left := left - folds[-1].num_queries):
+            break
+    return folds
+
+
+def _folds(graph: KnowledgeGraph, settings: ReasoningSettings, seed: int) -> Iterator[Ids]:
+    """Rows of the training triples, without end."""
     for turn in itertools.count():
         choices = (settings.together, seed * 1000 + turn)
         folds = assign_folds(graph.train, settings.fold_share, settings.held_back, *choices)
         if folds.max() < 0:
             raise InputError("No fact is the only link of its entities. Use `held_back` 'any'.")
-        yield from (folds == number for number in range(folds.max() + 1))
+        yield from (np.flatnonzero(folds == number) for number in range(folds.max() + 1))
 
 
-def _twin(job: Job, is_hidden: np.ndarray) -> LinkPredictor | None:
-    """The teachers, trained again without these facts."""
-    if is_hidden.all():
+def _twin(job: Job, folds: Sequence[_Fold]) -> LinkPredictor | None:
+    """The teachers, trained again without the first folds. Both train at once, given workers."""
+    graph, is_hidden = job.graph, np.zeros(len(job.graph.facts), bool)
+    for fold in folds[: _settings(job.recipe).taught_folds]:
+        is_hidden[fold.rows] = True
+    if is_hidden.sum() == len(graph.train):
         return None
     recipes = job.recipe.teachers or [_recipe_of(teacher) for teacher in job.given_teachers]
-    facts = job.graph.facts
-    moved = facts.moved(np.pad(is_hidden, (0, len(facts) - len(is_hidden))), TEST)
-    return _as_one([job.run(recipe, job.graph.with_facts(moved)) for recipe in recipes])
+    rest = graph.with_facts(graph.facts.moved(is_hidden, TEST))
+    models = job.run([(x, rest) for x in recipes] + [(x, graph) for x in job.recipe.teachers])
+    job.teachers = job.given_teachers or models[len(recipes) :]
+    return _as_one(models[: len(recipes)])
 
 
 def _recipe_of(teacher: Predictor) -> Recipe:

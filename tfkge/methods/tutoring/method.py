@@ -1,6 +1,7 @@
 """Tutoring as a method."""
 
 import dataclasses
+import functools
 import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -23,8 +24,6 @@ if TYPE_CHECKING:
     from tfkge.models import LinkPredictor, Predictor
     from tfkge.ranking import Ranker
 
-#: Soft labels take time in the square of the graph.
-MOST_ENTITIES = 150_000
 _EPOCHS, _FEWEST_EPOCHS = 16, 5
 _BYTES_PER_ANSWER = 48
 
@@ -59,8 +58,6 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
     def objection(
         cls, graph: KnowledgeGraph, changes: Mapping[str, Any], teachers: Sequence["Predictor"]
     ) -> str | None:
-        if graph.num_entities > MOST_ENTITIES:
-            return f"tutoring takes too long for over {MOST_ENTITIES:,} entities"
         if "start" in changes:
             return "the recipe is a plain one, and tutoring does not start from such"
         if teachers and all(hasattr(teacher, "scorer") for teacher in teachers):
@@ -86,13 +83,13 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
 
         def make() -> "SoftLabels":
             teacher, started = self._teacher(job), time.perf_counter()
-            arguments = (job.graph, teacher, self, job.progress)
+            divided = functools.partial(job.divided, "soft labels")
+            asking = soft_labels.Asking(job.graph, teacher, self, job.progress, divided)
             if job.previous:
-                made = soft_labels.renewed(
-                    self._soft_labels(job.previous), job.previous.graph, *arguments
-                )
+                earlier = (self._soft_labels(job.previous), job.previous.graph)
+                made = soft_labels.renewed(*earlier, asking)
             else:
-                made = soft_labels.from_teacher(*arguments, job.recipe.seed)
+                made = soft_labels.from_teacher(asking, job.recipe.seed)
             job.record["lesson_seconds"] = round(time.perf_counter() - started, 1)
             return made
 
@@ -104,7 +101,7 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
         from tfkge.models import ensemble
 
         def make() -> "Ranker":
-            models = job.given_teachers or [job.run(x, job.graph) for x in self._reasoners(job)]
+            models = job.given_teachers or job.run([(x, job.graph) for x in self._reasoners(job)])
             return ensemble(models).ranker().with_facts(job.graph.train_index).cheaper()
 
         if job.previous:
@@ -127,8 +124,8 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
 
     def cost(self, recipe: Recipe, graph: KnowledgeGraph) -> Cost:
         seconds, size = self.cost_with(recipe, graph, self.top_k)
-        queries = distinct_queries(graph.train)
-        ranking = queries * (SECONDS_PER_QUERY + graph.num_entities * plain.SECONDS_PER_RANKED_PAIR)
+        queries = min(distinct_queries(graph.train), self.affordable_queries(len(graph.train)))
+        ranking = queries * SECONDS_PER_QUERY
         answers = min(self.top_k, graph.num_entities) * queries
         return Cost(seconds + plain.COMPILING_SECONDS + ranking, size + answers * _BYTES_PER_ANSWER)
 

@@ -23,6 +23,9 @@ class TutoringSettings(Settings):
         hidden_share: The share of the facts that is hidden, to learn what queries lack.
         missing_steps: The steps of that regression.
         least_missing: An unanswered query is taught if it lacks this share of what one fact would.
+        taught_share: The neediest queries get soft labels, until they have this share of all the
+            missing answers.
+        most_queries, queries_per_fact: At most the first; on a large graph, so many for each fact.
         fact_share: The share of the student's examples that are facts. The others are queries.
         query_power: Queries are drawn by this power of their missing answers. Below 1, rare ones
             get more than their share.
@@ -42,6 +45,9 @@ class TutoringSettings(Settings):
     hidden_share: float = 0.07
     missing_steps: int = 800
     least_missing: float = 0.05
+    taught_share: float = 0.99
+    most_queries: int = 400_000
+    queries_per_fact: float = 0.1
     fact_share: float = 0.5
     query_power: float = 0.75
     sampled_entities: int = 512
@@ -65,5 +71,10 @@ class TutoringSettings(Settings):
         object.__setattr__(self, "evidence", tuple(self.evidence))
         check_soft_labels(self.top_k, self.alpha, self.temperature)
         check_evidence(self.evidence, self.held_back)
+        require(0 < self.taught_share <= 1, "taught_share", "above 0, up to 1", self.taught_share)
+        require(self.most_queries > 0, "most_queries", "positive", self.most_queries)
         is_share = 0 <= self.idle_share < 1 - self.fact_share
         require(is_share, "idle_share", "from 0, and below 1 - fact_share", self.idle_share)
+
+    def affordable_queries(self, facts: int) -> int:
+        return max(self.most_queries, round(self.queries_per_fact * facts))

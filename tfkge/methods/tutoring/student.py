@@ -21,7 +21,7 @@ from tfkge.training.negative_sampling import IGNORED
 class SoftLabels(NamedTuple):
     """Sorted `[Q, 2]` queries, the `[Q]` answers that they lack, and `[Q, K]` likely ones.
 
-    Every training query has a row. A chance of zero marks a candidate that is to be ignored.
+    A chance of zero marks a candidate that is to be ignored.
     """
 
     queries: Ids
@@ -34,7 +34,7 @@ class Student(ScorerTrainer):
     """Trains `junior`, in place. It has its own losses, and does not use `compile`'s.
 
     Some of a batch's facts give way to queries, drawn by the answers that they probably lack. The
-    others learn their own query's soft label, and to put their tail above it.
+    others learn their own query's soft label, if it has one, and to put their tail above it.
     """
 
     loss_names = ("loss", "soft_loss", "hard_loss")
@@ -103,25 +103,28 @@ def _choosing(
     edges = tf.constant(share + (taught - share) * ends[:-1] / ends[-1])
     num_relations, least = scorer.num_relations, settings.least_missing * settings.hidden_share
     keys = query_keys(labels.queries[:, 0], labels.queries[:, 1], num_relations)
-    tables = {name: tf.constant(table) for name, table in labels._asdict().items()}
+    tables = {
+        name: tf.constant(table) for name, table in labels._asdict().items() if name != "queries"
+    }
 
     def choose(batch: Batch, seed: Tensor) -> Batch:
-        own = tf.searchsorted(keys, query_keys(batch["heads"], batch["relations"], num_relations))
+        own = query_keys(batch["heads"], batch["relations"], num_relations)
         spots, anywhere = tf.unstack(
             tf.random.stateless_uniform([2, tf.size(own)], seed, dtype=tf.float64), 2
         )
         spots = tf.ensure_shape(spots, batch["heads"].shape)
         uniform = tf.cast(anywhere * (2 * num_relations * scorer.num_entities), tf.int64)
-        nearest = tf.minimum(tf.searchsorted(keys, uniform), len(labels.queries) - 1)
-        drawn = tf.where(spots < taught, tf.searchsorted(edges, spots), nearest)
-        chosen = tf.ensure_shape(tf.where(spots < share, own, drawn), spots.shape)
+        needy = tf.gather(keys, tf.searchsorted(edges, spots))
+        asked = tf.where(spots < share, own, tf.where(spots < taught, needy, uniform))
+        asked = tf.ensure_shape(asked, spots.shape)
+        chosen = tf.minimum(tf.searchsorted(keys, asked), len(labels.queries) - 1)
         rows = {name: tf.gather(table, chosen) for name, table in tables.items()}
-        # A uniform query that has a soft label is taught that.
-        is_idle = (spots >= taught) & (tf.gather(keys, chosen) != uniform)
-        idle = tf.stack([uniform // (2 * num_relations), uniform % (2 * num_relations)], axis=1)
+        is_idle = tf.gather(keys, chosen) != asked
+        queries = tf.stack([asked // (2 * num_relations), asked % (2 * num_relations)], axis=1)
+        at_most = tf.where(spots < share, float(labels.missing.min()), max(least, TINY))
         return rows | {
-            "queries": tf.where(is_idle[:, None], tf.cast(idle, tf.int32), rows["queries"]),
-            "missing": tf.where(is_idle, max(least, TINY), rows["missing"]),
+            "queries": tf.cast(queries, tf.int32),
+            "missing": tf.where(is_idle, at_most, rows["missing"]),
             "chances": tf.where(is_idle[:, None], 0.0, rows["chances"]),
             "is_own": tf.cast(spots < share, tf.float32),
             "is_idle": tf.cast(is_idle, tf.float32),

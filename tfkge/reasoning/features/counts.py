@@ -42,7 +42,8 @@ class Counts(Feature):
         askers = np.bincount(groups.relations, minlength=width)
         self._usual = self._facts / np.maximum(askers, 1)
         # For each relation, the entities that ask it, those with the most answers first.
-        self._busiest = index.heads[groups.starts[np.lexsort((-sizes, groups.relations))]]
+        order = np.lexsort((-sizes, groups.relations))
+        self._busiest = np.append(index.heads[groups.starts[order]], np.int32(NOBODY))
         self._askers, self._first_asker = askers, np.cumsum(askers) - askers
 
     def columns(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
@@ -69,9 +70,8 @@ class Counts(Feature):
 
     def propose(self, heads: Ids, relations: Ids, count: int) -> Ids | None:
         reverse, places = self.index.reciprocal(relations)[:, None], np.arange(count)
-        listed = np.append(self._busiest, NOBODY)
         spots = np.where(places < self._askers[reverse], self._first_asker[reverse] + places, -1)
-        return listed[spots]
+        return self._busiest[spots]
 
     def reasons(self, head: int, relation: int, tail: int) -> list[Reason]:
         others = self.answers(tail, self.reverse(relation))

@@ -8,7 +8,7 @@ import numpy as np
 from tfkge.datasets.index import GraphIndex
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.feature import NOBODY, Reason, register_feature
-from tfkge.reasoning.groups import Groups, compact, kernel, step_kernel
+from tfkge.reasoning.groups import Groups, compact, erase, kernel, step_kernel
 from tfkge.reasoning.spreading import Reach, SpreadingFeature
 from tfkge.reasoning.tally import new_tally, row_of
 from tfkge.reasoning.typed_walks import follow, typed_walk
@@ -58,7 +58,8 @@ class Paths(SpreadingFeature):
         _count_rules(self.groups, heads, self._base, self.options, self._table)
 
     def spread(self, heads: Ids, relations: Ids) -> Reach:
-        return _spread(self.groups, self._table, self._base, self.options, heads, relations)
+        rules = (self._table, self._base, self.options)
+        return _spread(self.groups, *rules, heads, relations, self.blanks(2))
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         return np.log1p(np.array([1e4, 200, 200, 200, 1e5, 1e3, 200, 1e3, 1], np.float32) * values)
@@ -146,17 +147,21 @@ def _count_rules(
                 while link:
                     _add(table, code * base + kinds[link] + 1, 1)
                     link = earlier[link]
-        for edge in range(starts[firsts[head]], starts[firsts[head + 1]]):
-            latest[tails[edge]] = 0
+        erase(latest, tails[starts[firsts[head]] : starts[firsts[head + 1]]])
 
 
 @kernel
 def _spread(
-    groups: Groups, table: np.ndarray, base: int, options: PathOptions, heads: Ids, asked: Ids
+    groups: Groups,
+    table: np.ndarray,
+    base: int,
+    options: PathOptions,
+    heads: Ids,
+    asked: Ids,
+    marks: Ids,
 ) -> Reach:
-    size = len(groups.firsts) - 1
-    offsets, entities, values, rows = new_tally(len(heads), sum(options.budgets) + 1, 9, size)
-    scratch = np.zeros(size, np.int32)
+    rows, scratch = marks[0], marks[1]
+    offsets, entities, values = new_tally(len(heads), min(sum(options.budgets) + 1, len(rows)), 9)
     for query, head in enumerate(heads):
         offsets[query + 1] = offsets[query]
         if not query or head != heads[query - 1]:
@@ -179,6 +184,7 @@ def _spread(
                 if steps[pattern] == 2:
                     values[row, 6] = max(values[row, 6], chance)
                     values[row, 7] += chance * weights[end]
+    erase(rows, entities[: offsets[-1]])
     return Reach(offsets, entities, values)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.constant_rules import fact_weights, rule_reasons
 from tfkge.reasoning.feature import Reason, register_feature
-from tfkge.reasoning.groups import Groups, affordable, find_group, kernel, stride
+from tfkge.reasoning.groups import Groups, affordable, erase, find_group, kernel, stride
 from tfkge.reasoning.spreading import Reach, SpreadingFeature
 from tfkge.reasoning.tally import new_tally, row_of
 
@@ -46,7 +46,8 @@ class Peers(SpreadingFeature):
     defaults = PeerOptions()
 
     def spread(self, heads: Ids, relations: Ids) -> Reach:
-        return _spread(self.groups, *fact_weights(self.index), self.options, heads, relations)
+        weights, queries = fact_weights(self.index), (heads, relations)
+        return _spread(self.groups, *weights, self.options, *queries, self.blanks(3))
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         return np.log1p(50 * values)
@@ -63,15 +64,17 @@ def _spread(
     options: PeerOptions,
     heads: Ids,
     asked: Ids,
+    marks: Ids,
 ) -> Reach:
     most_peers, sample, most_votes, own_votes, count_nearest, prior_cases, _ = options
     firsts, relations, starts, tails, sharers = groups
-    size, most = len(firsts) - 1, most_votes + (sample + count_nearest) * own_votes
-    offsets, entities, values, rows = new_tally(len(heads), most, 8, size)
+    rows, peer_rows, votes = marks[0], marks[1], marks[2]
+    most = min(most_votes + (sample + count_nearest) * own_votes, len(rows))
+    offsets, entities, values = new_tally(len(heads), most, 8)
     # For each peer, its group of answers, and its dot product with the head.
-    peer_rows, peers = np.zeros(size, np.int32), np.empty(most_peers, np.int32)
+    peers = np.empty(most_peers, np.int32)
     answers, likeness = np.empty(most_peers, np.int32), np.empty(most_peers, np.float32)
-    votes, voted = np.zeros(size, np.int32), np.empty(sample * own_votes, np.int32)
+    voted = np.empty(sample * own_votes, np.int32)
     worth, costs = np.empty(most_peers, np.float32), np.empty(most_peers, np.int32)
     for query, head in enumerate(heads):
         offsets[query + 1] = offsets[query]
@@ -128,4 +131,5 @@ def _spread(
                 values[row, 5] += likeness[i]
                 values[row, 6] += share
                 values[row, 7] = max(values[row, 7], likeness[i])
+    erase(rows, entities[: offsets[-1]])
     return Reach(offsets, entities, values)

@@ -7,7 +7,7 @@ import numpy as np
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.constant_rules import fact_weights, rule_reasons
 from tfkge.reasoning.feature import Reason, register_feature
-from tfkge.reasoning.groups import Groups, affordable, find_group, kernel, stride
+from tfkge.reasoning.groups import Groups, affordable, blanks, erase, find_group, kernel, stride
 from tfkge.reasoning.spreading import Reach, SpreadingFeature
 from tfkge.reasoning.tally import new_tally, row_of
 
@@ -41,7 +41,9 @@ class Siblings(SpreadingFeature):
     defaults = SiblingOptions()
 
     def spread(self, heads: Ids, relations: Ids) -> Reach:
-        return _spread(self.groups, *fact_weights(self.index), self.options, heads, relations)
+        marks = blanks(2, max(self.index.num_entities, len(self.groups.relations)))
+        weights, queries = fact_weights(self.index), (heads, relations)
+        return _spread(self.groups, *weights, self.options, *queries, marks)
 
     def scaled(self, values: np.ndarray) -> np.ndarray:
         return np.log1p(np.array([300, 50, 50, 50, 300, 100], np.float32) * values)
@@ -58,12 +60,13 @@ def _spread(
     options: SiblingOptions,
     heads: Ids,
     asked: Ids,
+    marks: Ids,
 ) -> Reach:
     most_answers, most_facts, own_facts, most_siblings, prior_cases, _ = options
     firsts, relations, starts, tails, sharers = groups
-    offsets, entities, values, rows = new_tally(len(heads), most_siblings, 6, len(firsts) - 1)
+    offsets, entities, values = new_tally(len(heads), min(most_siblings, len(firsts) - 1), 6)
     most = most_facts + own_facts
-    fact_rows, facts = np.zeros(len(relations), np.int32), np.empty(most, np.int32)
+    rows, fact_rows, facts = marks[0], marks[1], np.empty(most, np.int32)
     hits, likeness = np.empty(most, np.float32), np.empty(most, np.float32)
     chances, sizes = np.empty(most, np.float32), np.empty(most, np.int32)
     for query, head in enumerate(heads):
@@ -101,4 +104,5 @@ def _spread(
                 values[row, 3] += chance
                 values[row, 4] += mean_likeness / lengths[tails[edge]]
                 values[row, 5] = max(values[row, 5], chance * cover)
+    erase(rows, entities[: offsets[-1]])
     return Reach(offsets, entities, values)

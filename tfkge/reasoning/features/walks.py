@@ -6,7 +6,15 @@ import numpy as np
 
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.feature import Reason, register_feature
-from tfkge.reasoning.groups import Groups, affordable, compact, groups_answering, kernel, stride
+from tfkge.reasoning.groups import (
+    Groups,
+    affordable,
+    compact,
+    erase,
+    groups_answering,
+    kernel,
+    stride,
+)
 from tfkge.reasoning.spreading import Reach, SpreadingFeature
 from tfkge.reasoning.tally import new_tally, row_of
 
@@ -43,12 +51,13 @@ class Walks(SpreadingFeature):
     reads_the_relation = False
 
     def spread(self, heads: Ids, relations: Ids) -> Reach:
-        return _spread(self.groups, self.options, heads)
+        return _spread(self.groups, self.options, heads, *self.blanks())
 
     def columns(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
         askers = groups_answering(self.groups, candidates, self.index.reciprocal(relations))
         spread, most = self.reach(heads, relations), self.options.most_askers
-        near = _near_askers(self.groups, *spread, compact(heads), askers, most)
+        (nearness,) = self.blanks().view(np.float32)
+        near = _near_askers(self.groups, *spread, compact(heads), askers, most, nearness)
         own = super().columns(heads, relations, candidates)
         return np.log1p(3e4 * np.concatenate([own, near], axis=-1))
 
@@ -69,10 +78,10 @@ class Walks(SpreadingFeature):
 
 
 @kernel
-def _spread(groups: Groups, options: WalkOptions, heads: Ids) -> Reach:
+def _spread(groups: Groups, options: WalkOptions, heads: Ids, rows: Ids) -> Reach:
     firsts, _, starts, tails, _ = groups
     most, steps = _STEPS * max(options.budgets) + 1, _STEPS
-    offsets, entities, values, rows = new_tally(len(heads), most, steps + 1, len(firsts) - 1)
+    offsets, entities, values = new_tally(len(heads), min(most, len(rows)), steps + 1)
     sources, degrees = np.empty(most, np.int32), np.empty(most, np.int32)
     costs, flows = np.empty(most, np.int32), np.empty(most, np.float32)
     for query, head in enumerate(heads):
@@ -94,6 +103,7 @@ def _spread(groups: Groups, options: WalkOptions, heads: Ids) -> Reach:
                     row = row_of(offsets, entities, values, rows, query, tails[edge])
                     values[row, step + 1] += flows[i]
                     values[row, 0] += weight * flows[i]
+    erase(rows, entities[: offsets[-1]])
     return Reach(offsets, entities, values)
 
 
@@ -106,13 +116,13 @@ def _near_askers(
     heads: Ids,
     askers: Ids,
     most: int,
+    nearness: np.ndarray,
 ) -> np.ndarray:
     found = np.zeros((askers.shape[0], askers.shape[1], 4), np.float32)
-    nearness, first, last = np.zeros(len(groups.firsts) - 1, np.float32), 0, 0
+    first = last = 0
     for query, head in enumerate(heads):
         if not query or head != heads[query - 1]:
-            for row in range(first, last):
-                nearness[entities[row]] = 0
+            erase(nearness, entities[first:last])
             first, last = spans[query, 0], spans[query, 1]
             for row in range(first, last):
                 nearness[entities[row]] = values[row, 0] * (entities[row] != head)
@@ -126,4 +136,5 @@ def _near_askers(
                 found[query, place, 0], found[query, place, 1] = total * gap, best
                 found[query, place, 2] = reached * 1e-4
                 found[query, place, 3] = total * gap / (stop - start)
+    erase(nearness, entities[first:last])
     return found
