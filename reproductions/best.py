@@ -8,8 +8,8 @@ import harness
 from jobs import read_record
 from table2 import DATASETS
 from tables import Cell, ForGraph, Row, Table, measured_cells
+from tfkge._support.settings import EVIDENCE
 from tfkge.datasets import KnowledgeGraph
-from tfkge.methods.reasoning.settings import EVIDENCE
 from tfkge.recipes import Recipe, default_recipe, default_tutoring
 
 METHOD = "Tutored-AffE"

@@ -18,8 +18,8 @@ from harness import FLAGS
 from jobs import Record, read_record, record_path
 from tfkge import InputError, datasets, recipes
 from tfkge._support.files import write_json
+from tfkge._support.settings import EVIDENCE
 from tfkge.datasets import KnowledgeGraph
-from tfkge.methods.reasoning.settings import EVIDENCE
 from tfkge.recipes import Recipe
 from tfkge.recipes.cache import RunFolder
 

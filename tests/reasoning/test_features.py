@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pytest
 
+from tfkge._support.settings import EVIDENCE
 from tfkge.datasets import GraphIndex
 from tfkge.datasets.triples import with_reciprocals
-from tfkge.methods.reasoning.settings import EVIDENCE
 from tfkge.reasoning import FEATURES, NOBODY, features
 from tfkge.reasoning.evidence import Evidence, Plan
 from tfkge.reasoning.folds import NEVER, assign_folds

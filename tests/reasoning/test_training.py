@@ -7,8 +7,8 @@ import pytest
 import tfkge
 from helpers import numbered_graph, same_weights
 from tfkge import InputError, recipes
+from tfkge._support.settings import EVIDENCE
 from tfkge.evaluation import measure
-from tfkge.methods.reasoning.settings import EVIDENCE
 from tfkge.methods.reasoning.training import training_examples
 from tfkge.reasoning import FEATURES, Feature, Reason, register_feature
 from tfkge.reasoning.evidence import Evidence, Plan

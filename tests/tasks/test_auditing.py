@@ -35,7 +35,7 @@ def test_on_a_random_graph_a_fact_looks_no_better_than_a_made_up_triple():
     graph = numbered_graph(
         150, 3, train=np.random.default_rng(0).integers([150, 3, 150], size=(2000, 3))
     )
-    assert abs(np.median(judged(graph, progress=False)[1])) < 0.4
+    assert abs(np.median(judged(graph, 10, progress=False)[1])) < 0.4
     with pytest.raises(InputError, match="needs 100 facts"):
         audit(numbered_graph(3, train=[[0, 0, 1]]))
 

@@ -8,6 +8,8 @@ from tfkge._support.errors import require
 
 STRATEGIES = ("auto", "single", "mirrored", "multi_worker")
 SEARCHES = ("bayesian", "random", "hyperband")
+#: The kinds of evidence that every graph gives.
+EVIDENCE = ("counts", "links", "walks", "peers", "siblings", "paths", "roles", "regression")
 
 #: An object of plain JSON values.
 Json: TypeAlias = dict[str, Any]

@@ -1,30 +1,32 @@
 """Learns to tell a graph's facts from made-up triples, by the evidence that the others give."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from tfkge._support.machine import side_by_side
 from tfkge.datasets.index import GraphIndex
 from tfkge.datasets.triples import Ids, with_reciprocals, without_reciprocals
-from tfkge.reasoning.evidence import Evidence, chunks
+from tfkge.reasoning.evidence import chunks
+from tfkge.reasoning.feature import Feature
 
-_QUERIES_PER_CALL = 32
 _MOST_EXAMPLES = 60_000
 _TREES = 100
 
 
-def columns_of(evidence: Evidence, triples: Ids) -> np.ndarray:
+def columns_of(features: Sequence[Feature], triples: Ids, queries_per_call: int = 32) -> np.ndarray:
     """`[n, 2 F]`: what the evidence says about each triple, as asked from each end."""
-    edges = with_reciprocals(triples, evidence.index.num_relations).astype(np.int32)
+    edges = with_reciprocals(triples, features[0].index.num_relations).astype(np.int32)
     order = np.lexsort((edges[:, 1], edges[:, 0]))  # Queries of one head share their work.
 
     def gathered(rows: slice) -> np.ndarray:
         heads, relations, tails = edges[order[rows]].T
         ends = np.stack([heads, tails], axis=1)
-        parts = [feature.columns(heads, relations, ends)[:, 1] for feature in evidence.features]
+        parts = [feature.columns(heads, relations, ends)[:, 1] for feature in features]
         return np.hstack(parts, dtype=np.float16)
 
-    found = np.concatenate(side_by_side(gathered, chunks(len(edges), _QUERIES_PER_CALL)))
+    found = np.concatenate(side_by_side(gathered, chunks(len(edges), queries_per_call)))
     return np.hstack(np.split(found[np.argsort(order)], 2))
 
 
@@ -35,9 +37,9 @@ def made_up(facts: Ids, index: GraphIndex, random: np.random.Generator) -> Ids:
     slots = index.counts.tocsc()
     asked = index.reciprocal(edges[:, 1])
     usual = slots.indices[random.integers(slots.indptr[asked], slots.indptr[asked + 1])]
-    by_relation = np.argsort(index.relations, kind="stable")
-    bounds = np.searchsorted(index.relations[by_relation], [edges[:, 1], edges[:, 1] + 1])
-    frequent = index.tails[by_relation[random.integers(*bounds)]]
+    ends = np.cumsum(slots.data, dtype=np.int64)
+    bounds = np.append(0, ends)[slots.indptr[[asked, asked + 1]]]
+    frequent = slots.indices[np.searchsorted(ends, random.integers(*bounds), "right")]
     anyone = random.integers(index.num_entities, size=len(edges))
     edges[:, 2] = np.choose(random.integers(3, size=len(edges)), [usual, frequent, anyone])
     return without_reciprocals(edges[~index.contains(*edges.T)], index.num_relations)

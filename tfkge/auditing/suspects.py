@@ -5,9 +5,11 @@ import tqdm
 
 from tfkge._support.errors import InputError, require
 from tfkge._support.machine import require_memory
+from tfkge._support.settings import EVIDENCE
 from tfkge._support.tables import Row
 from tfkge.auditing.doubts import Doubts
 from tfkge.auditing.judge import Judge, columns_of, made_up
+from tfkge.auditing.screen import Screen
 from tfkge.datasets import KnowledgeGraph, Names
 from tfkge.datasets.triples import Ids, with_reciprocals, without_reciprocals
 from tfkge.prediction import triple_rows
@@ -16,10 +18,12 @@ from tfkge.reasoning.evidence import Evidence, Plan
 #: The probabilities assume that so large a share of the facts is wrong.
 WRONG_SHARE = 0.01
 FEWEST_FACTS = 100
-_EVIDENCE = ("counts", "links", "walks", "peers", "siblings", "paths", "roles", "regression")
 _SHARPNESS = 3
 _FOLDS = 10
-_MOST_MADE_UP = 60_000
+# Of a graph with over twice so many facts, so many are examples for the judges. So many others,
+# or that share if it is more, are picked out by a screen, and only those are judged.
+_SAMPLE, _SCREENED_SHARE = 30_000, 0.005
+_BYTES_PER_FACT = 500
 _REPLACEMENTS_TRIED = 6
 
 
@@ -36,8 +40,8 @@ def audit(
     """
     require(top > 0, "top", "positive", top)
     graph, vocabulary = graph.unsplit(), graph.vocabulary
-    names = names or (Names(vocabulary.names, vocabulary) if vocabulary.names else None)
-    whose, ratios, judges = judged(graph, progress)
+    names = names or Names.of(vocabulary)
+    whose, ratios, judges = judged(graph, top, progress)
     worst = np.argsort(ratios, kind="stable")[:top]
     suspects, chances = graph.train[worst], _chances(ratios[worst])
 
@@ -55,29 +59,44 @@ def audit(
     return rows
 
 
-def judged(graph: KnowledgeGraph, progress: bool) -> tuple[np.ndarray, np.ndarray, list[Judge]]:
-    """For each training fact, its judge's number and log ratio; and the two judges."""
+def judged(
+    graph: KnowledgeGraph, top: int, progress: bool
+) -> tuple[np.ndarray, np.ndarray, list[Judge]]:
+    """For each training fact, its judge's number and log ratio; and the two judges.
+
+    A fact that the screen let pass has an infinite ratio.
+    """
     facts, plan, random = graph.train, _plan(graph), np.random.default_rng(0)
     if len(facts) < FEWEST_FACTS:
         raise InputError(f"An audit learns from the graph, and needs {FEWEST_FACTS} facts.")
-    require_memory(6 * plan.num_columns * len(facts), f"An audit of {len(facts):,} facts")
-    folds = random.permutation(len(facts)) % _FOLDS
-    true, false = [], []
+    is_large = len(facts) > 2 * _SAMPLE
+    screened = max(_SAMPLE, 3 * top, round(_SCREENED_SHARE * len(facts))) * is_large
+    size = _BYTES_PER_FACT * len(facts) + 6 * plan.num_columns * min(screened, len(facts))
+    require_memory(size, f"An audit of {len(facts):,} facts")
+    turns = random.permutation(len(facts))
+    folds, is_example = turns % _FOLDS, turns < (_SAMPLE if is_large else len(facts))
+    screen = Screen(graph.train_index, facts[is_example], plan, random) if is_large else None
+    rows, true, false = [], [], []
     for fold in tqdm.trange(_FOLDS, desc="Evidence", unit="fold", disable=not progress):
-        hidden = facts[folds == fold]
-        sources = random.permutation(hidden)[: _MOST_MADE_UP // _FOLDS]
-        triples = np.concatenate([hidden, made_up(sources, graph.train_index, random)])
-        columns = columns_of(Evidence(graph.train_index.without(hidden), plan), triples)
-        true.append(columns[: len(hidden)])
-        false.append(columns[len(hidden) :])
-    halves = [[np.concatenate(x[start::2]) for x in (true, false)] for start in (1, 0)]
+        evidence = Evidence(graph.train_index.without(facts[folds == fold]), plan)
+        examples, others = (np.flatnonzero(x & (folds == fold)) for x in (is_example, ~is_example))
+        if screen:
+            others = others[screen.least_plausible(evidence, facts[others], screened // _FOLDS)]
+        rows.append(np.append(examples, others))
+        triples = [facts[rows[-1]], made_up(facts[examples], graph.train_index, random)]
+        columns = columns_of(evidence.features, np.concatenate(triples))
+        true.append(columns[: len(rows[-1])])
+        false.append(columns[len(rows[-1]) :])
+        del evidence  # Or two would be held at once.
+    sampled = [columns[is_example[own]] for columns, own in zip(true, rows, strict=True)]
+    halves = [[np.concatenate(x[start::2]) for x in (sampled, false)] for start in (1, 0)]
     if not all(len(half[1]) for half in halves):
         raise InputError(
             f"{graph.name} has nearly every triple there could be, so none stands out."
         )
-    judges, ratios = [Judge(*half) for half in halves], np.empty(len(facts))
+    judges, ratios = [Judge(*half) for half in halves], np.full(len(facts), np.inf)
     for fold, columns in enumerate(true):
-        ratios[folds == fold] = judges[fold % 2].log_ratios(columns)
+        ratios[rows[fold]] = judges[fold % 2].log_ratios(columns)
     return folds % 2, ratios, judges
 
 
@@ -88,7 +107,7 @@ def _chances(log_ratios: np.ndarray) -> np.ndarray:
 
 
 def _plan(graph: KnowledgeGraph) -> Plan:
-    return Plan.of(_EVIDENCE + ("types",) * bool(graph.vocabulary.types), {})
+    return Plan.of(EVIDENCE + ("types",) * bool(graph.vocabulary.types), {})
 
 
 def _replacements(
@@ -106,7 +125,7 @@ def _replacements(
         return best, ratios
     edges = np.c_[heads[rows], relations[rows], proposed[rows, places]]
     tried, owners = without_reciprocals(edges, index.num_relations), rows % len(suspects)
-    columns = columns_of(evidence, tried)
+    columns = columns_of(evidence.features, tried)
     found = np.choose(whose[owners], [judge.log_ratios(columns) for judge in judges])
     # A query that has many answers gains a plausible one by chance, so it is the less likely to
     # be the one that was answered wrongly.

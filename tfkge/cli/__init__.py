@@ -1,7 +1,6 @@
 """The `tfkge` command: flags and printing. TensorFlow loads only once the arguments are sound."""
 
 import io
-import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from absl import flags
 import tfkge
 from tfkge._support.errors import InputError
 from tfkge.cli import demo, discover, evaluate, explain, export, inspect, predict, train, tune
+from tfkge.cli.startup import silence_tensorflow
 
 _COMMANDS = {
     command.name: command
@@ -63,11 +63,3 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
-
-
-def silence_tensorflow() -> None:
-    """Call before TensorFlow is imported."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # It announces itself at any log level.
-    logging.getLogger("tensorflow").setLevel(logging.ERROR)
-    os.environ.setdefault("KERAS_BACKEND", "tensorflow")

@@ -16,6 +16,7 @@ import tfkge
 from tfkge import datasets
 from tfkge._support.errors import InputError
 from tfkge._support.settings import STRATEGIES
+from tfkge.cli.startup import import_keras
 from tfkge.datasets.loading import Source, read_types
 from tfkge.datasets.reading.layout import Layout
 from tfkge.datasets.vocabulary import Labels
@@ -135,7 +136,9 @@ def facts_flag(values: Flags) -> None:
 
 def load_model(values: Flags, path: str) -> "StoredPredictor":
     """Loads TensorFlow too, so call it once the other arguments are known to be sound."""
-    model = tfkge.load_model(path, load_graph(values, values.facts) if values.facts else None)
+    facts = load_graph(values, values.facts) if values.facts else None
+    import_keras()
+    model = tfkge.load_model(path, facts)
     if values.types and not values.facts:
         model.use_types(
             read_types(values.types, model.vocabulary, **given(values, ["encoding"]), on_note=log)

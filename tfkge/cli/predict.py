@@ -36,7 +36,7 @@ def read_names(values: Flags, vocabulary: Vocabulary) -> Names | None:
     encoding = given(values, ["encoding"]).get("encoding", "utf-8")
     if values.names:
         return Names.read(values.names, vocabulary, encoding, log)
-    return Names(vocabulary.names, vocabulary) if vocabulary.names else None
+    return Names.of(vocabulary)
 
 
 def _top_flag(values: Flags) -> None:

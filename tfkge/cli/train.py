@@ -25,6 +25,7 @@ from tfkge.cli.command import (
 )
 from tfkge.cli.evaluate import beside_baselines, protocol_flag
 from tfkge.cli.outputs import IMAGE_SUFFIXES, checked, new_names, output_flags, work_folder
+from tfkge.cli.startup import import_keras
 from tfkge.datasets import KnowledgeGraph
 
 
@@ -88,6 +89,7 @@ class _Training:
     def _fit(
         self, recipe: recipes.Recipe, graph: KnowledgeGraph, work: Path, options: dict[str, Any]
     ) -> "recipes.Run":
+        import_keras()
         from tfkge.methods.job import Interrupted
 
         try:

@@ -25,6 +25,11 @@ class Names(dict[str, str]):
             self._by_name.setdefault(composed(name), []).append(label)
 
     @classmethod
+    def of(cls, vocabulary: Vocabulary) -> "Names | None":
+        """The names that came with a graph, if any."""
+        return cls(vocabulary.names, vocabulary) if vocabulary.names else None
+
+    @classmethod
     def read(
         cls,
         path: str | os.PathLike[str],

@@ -40,6 +40,9 @@ def scorer_recipe(
     training = scorer_defaults.for_name(scorer)
     if _true_negative_share(graph) > _DENSE_SHARE:
         training = _for_dense_graph(training)
+    if not training.negatives.resampled and graph.num_entities <= int(training.negatives.count):
+        negatives = dataclasses.replace(training.negatives, count="all")
+        training = dataclasses.replace(training, negatives=negatives)
     if graph.vocabulary.types:
         negatives = dataclasses.replace(training.negatives, typed=_TYPED_NEGATIVES)
         training = dataclasses.replace(training, negatives=negatives)

@@ -234,8 +234,7 @@ class Predictor:
 
     def names(self) -> Names | None:
         """The names that came with its graph, if any."""
-        if self.vocabulary.names and not self._derived.names:
-            self._derived.names = Names(self.vocabulary.names, self.vocabulary)
+        self._derived.names = self._derived.names or Names.of(self.vocabulary)
         return self._derived.names
 
     def explain(

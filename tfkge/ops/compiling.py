@@ -11,6 +11,10 @@ from tfkge._support import machine
 Compiler = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
+def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function
+
+
 def xla(function: Callable[..., Any]) -> Callable[..., Any]:
     machine.keep_freed_memory()
     return tf.function(function, jit_compile=has_xla(), autograph=False)

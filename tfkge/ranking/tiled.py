@@ -7,7 +7,7 @@ import tensorflow as tf
 from tfkge.layers import Scorer
 from tfkge.ops import ranks, top_k
 from tfkge.ops.basics import Tensor
-from tfkge.ops.compiling import Compiler, xla
+from tfkge.ops.compiling import Compiler, uncompiled, xla
 from tfkge.ops.tiling import even_share, map_tiles, on_gpu, tile_rows
 from tfkge.ranking.ranker import LAST
 
@@ -29,7 +29,9 @@ class TiledScorer:
         self._table = compiler(scorer.table)
         self._prepare = compiler(scorer.prepare)
         self._scores = compiler(lambda query, *tails: scorer.score(query, scorer.view(*tails)))
-        self._ranks = compiler(self._rank_tile)
+        # One block is ranked sooner than it is compiled.
+        is_small = scorer.num_entities <= _BLOCK_ENTITIES
+        self._ranks = (uncompiled if is_small else compiler)(self._rank_tile)
         self._scorer = scorer
         self._shortlist = compiler(top_k.shortlist)
 

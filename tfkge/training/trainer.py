@@ -15,7 +15,7 @@ from tfkge._support.errors import InputError, require_finite
 from tfkge.datasets.triples import Ids
 from tfkge.metrics import standard_metrics
 from tfkge.ops.basics import Batch, Tensor
-from tfkge.ops.compiling import Compiler, xla
+from tfkge.ops.compiling import Compiler, uncompiled, xla
 from tfkge.ops.tiling import on_gpu
 from tfkge.optimizers import RowAdam
 from tfkge.training import gradients
@@ -114,7 +114,7 @@ class Trainer(keras.Model):
             seed: Fixes the random draws. By default it follows `keras.utils.set_random_seed`.
             jit_compile: Unless False, steps are compiled with XLA where the device has it.
         """
-        compiler: Compiler = xla if jit_compile and not run_eagerly else lambda function: function
+        compiler: Compiler = xla if jit_compile and not run_eagerly else uncompiled
         one_replica = self.distribute_strategy.num_replicas_in_sync == 1
         with self.distribute_strategy.scope():
             # Keras would compile the step as a whole, which it cannot do for several replicas,

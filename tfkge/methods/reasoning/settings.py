@@ -4,12 +4,10 @@ import dataclasses
 from collections.abc import Sequence
 
 from tfkge._support.errors import require
-from tfkge._support.settings import Json, Settings, setting
+from tfkge._support.settings import EVIDENCE, Json, Settings, setting
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.links import HELD_BACK
 from tfkge.datasets.vocabulary import RDF_TYPE
-
-EVIDENCE = ("counts", "links", "walks", "peers", "siblings", "paths", "roles", "regression")
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,8 +4,8 @@ import dataclasses
 from typing import ClassVar
 
 from tfkge._support.errors import require
-from tfkge._support.settings import Json, Settings, check_soft_labels, setting
-from tfkge.methods.reasoning.settings import EVIDENCE, check_evidence
+from tfkge._support.settings import EVIDENCE, Json, Settings, check_soft_labels, setting
+from tfkge.methods.reasoning.settings import check_evidence
 
 
 @dataclasses.dataclass(frozen=True)
