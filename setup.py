@@ -21,6 +21,7 @@ setup(
     install_requires=[
         "absl-py>=2.1",
         "filelock>=3.12.3",
+        "h5py>=3.11",
         "importlib_resources",  # TFDS imports it without declaring it.
         # Every earlier release lacks some of the guards against crafted model files.
         "keras>=3.16,<3.17",

@@ -46,7 +46,7 @@ INDUCTIVE = {
     "nell_v2": 0.641,
     "ilpc_small": 0.316,
 }
-ABLATED_ON = ("codex-s", "wn18rr", "fb15k-237")
+EXPLAINED_ON, ABLATED_ON = ("codex-s", "wn18rr", "fb15k-237"), ("codex-s", "wn18rr")
 #: An ablation learns from fewer queries, and is measured on validation triples.
 BRIEF = {"num_queries": 24_000, "validation_triples": 3000, "validate_every": 99}
 
@@ -78,14 +78,14 @@ def rows() -> Iterator[Row]:
     yield Row("accuracy", "fb15k-237", "w/o hiding direct links", unhidden, published=rival)
     for name, dim in [*((name, 32) for name in BEST), ("wn18rr", 8)]:
         student = functools.partial(recipes.default_tutoring, dim=dim)
-        yield Row("students", name, f"{dim}-d Junior", student, seeds=3)
+        yield Row("students", name, f"{dim}-d Junior", student, seeds=3 if dim == 32 else 1)
     for name, figure in INDUCTIVE.items():
         measure = functools.partial(_on_new_graph, name)
         published = (figure, "KG-ICL, fine-tuned")
         yield Row("inductive", name, "reasoner", reasoner(), "new", measure, published=published)
     trial = (trials.with_entities_back("fb15k-237", load), trials.without_some_entities)
     yield Row("mixed", "fb15k-237", "5% of entities new", unhidden, "mixed", *trial)
-    for name in ABLATED_ON:
+    for name in EXPLAINED_ON:
         yield Row("faithfulness", name, "reasoner", reasoner(), "reasons", trials.faithfulness)
     for name in ABLATED_ON:
         changes: dict[str, Any] = {"all": {}, "w/o embeddings": {"embeddings": False}}
