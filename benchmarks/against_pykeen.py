@@ -4,9 +4,6 @@ PyKEEN is installed in an environment of its own. docs/performance.md has the me
 """
 
 import itertools
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import NamedTuple
@@ -16,11 +13,9 @@ import numpy as np
 from absl import app, flags
 
 import tfkge
-from measuring import RESULTS, ROOT, Row, in_new_process, write_csv
+from measuring import RESULTS, Row, in_new_process, write_csv
+from pykeen_environment import install
 
-REQUIREMENTS = ("torch==2.13.0", "pykeen==1.11.1")
-# What tfkge sets for itself. Without it, page faults make PyKEEN slower, and erratic.
-ALLOCATOR = {"MMAP_THRESHOLD": 32 << 20, "TOP_PAD": 64 << 20, "TRIM_THRESHOLD": 512 << 20}
 NEGATIVES = 50
 VALIDATION_TRIPLES = 200
 
@@ -48,18 +43,7 @@ flags.DEFINE_list("datasets", "wn18rr,fb15k-237,family:20000", "The graphs.")
 flags.DEFINE_list("scorers", list(RIVALS), "The scorers.")
 flags.DEFINE_list("dims", "32,200", "The sizes of an embedding.")
 flags.DEFINE_float("budget", 40, "The seconds for which PyKEEN trains.")
-flags.DEFINE_string("environment", str(ROOT / ".cache/pykeen"), "PyKEEN's virtual environment.")
 flags.DEFINE_string("output", str(RESULTS / "pykeen.csv"), "The CSV; the plot goes beside it.")
-
-
-def install() -> Path:
-    python = Path(FLAGS.environment, "bin/python")
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", FLAGS.environment], check=True)
-    subprocess.run([python, "-m", "pip", "install", "-q", *REQUIREMENTS], check=True)
-    os.environ["PYSTOW_HOME"] = str(Path(FLAGS.environment, "data"))
-    os.environ.update({f"MALLOC_{name}_": str(size) for name, size in ALLOCATOR.items()})
-    return python
 
 
 def compare(python: Path, data: str, dim: int, scorer: str, shared: bool) -> Row:

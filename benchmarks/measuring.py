@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import re
 import subprocess
 import sys
@@ -45,18 +46,39 @@ def in_new_process(script: str, job: Row, python: str | Path = sys.executable) -
     return json.loads(finished.stdout.splitlines()[-1])
 
 
+def timed_python(*arguments: str, folder: str | Path = ROOT) -> tuple[Row, str]:
+    """A new interpreter's `seconds` from start to end and its `peak_gb`; and what it printed."""
+    with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *arguments], cwd=folder, stdout=printed, stderr=errors
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        costs = {"seconds": time.perf_counter() - started, "peak_gb": usage.ru_maxrss * 1024e-9}
+        printed.seek(0)
+        errors.seek(0)
+        if status:
+            sys.exit(f"{arguments} failed:\n{errors.read()}")
+        return costs, printed.read()
+
+
 def train_by_command(*arguments: str) -> Row:
     """What a `tfkge` command reports, with its `seconds` from start to end."""
     with tempfile.TemporaryDirectory() as folder:
         options = [f"--output={folder}/m.keras", "--json"]
-        command = [sys.executable, "-m", "tfkge", *arguments, *options]
-        started = time.perf_counter()
-        printed = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
-    return json.loads(printed) | {"seconds": time.perf_counter() - started}
+        costs, printed = timed_python("-m", "tfkge", *arguments, *options)
+    return json.loads(printed) | costs
 
 
 def serve(function: Callable[[Row], Row]) -> None:
     print(json.dumps(function(json.loads(sys.argv[1]))))
+
+
+def replace_rows(path: Path, rows: Sequence[Row], *key: str) -> None:
+    """Writes `rows` in place of those with the same `key` columns, and keeps the file's others."""
+    new = {tuple(str(row[name]) for name in key) for row in rows}
+    old = csv.DictReader(path.read_text(encoding="utf-8").splitlines() if path.exists() else [])
+    write_csv(path, [*(x for x in old if tuple(x[name] for name in key) not in new), *rows])
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:

@@ -1,7 +1,6 @@
-"""What a practitioner gets: exports, probabilities and updates. Writes results/practice.csv."""
+"""What a practitioner gets: exports and probabilities. Writes results/practice.csv."""
 
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -11,17 +10,15 @@ from ai_edge_litert.interpreter import Interpreter
 
 import tfkge
 from measuring import RESULTS, seconds, write_csv
-from tfkge.datasets import KnowledgeGraph, Vocabulary
+from tfkge.datasets import KnowledgeGraph
 from tfkge.evaluation import calibrate, measure
-from timed_training import Stopwatch
 
 FLAGS = flags.FLAGS
-flags.DEFINE_list("parts", "exports,updates,probabilities", "What to measure.")
+flags.DEFINE_list("parts", "exports,probabilities", "What to measure.")
 flags.DEFINE_string("codex", None, "CoDEx-S's folder, with its valid and test negatives.")
 flags.DEFINE_string("split", "test", "The triples to measure on.")
 flags.DEFINE_string("output", str(RESULTS / "practice.csv"), "The CSV.")
 
-NEW_SHARE = 0.05
 BINS = 10
 
 Figures = Iterator[tuple[str, str, float]]
@@ -73,32 +70,6 @@ def median_ms(work: Callable[[], object]) -> float:
     return 1e3 * float(np.median([seconds(work) for _ in range(200)]))
 
 
-def updates() -> Figures:
-    """Half of the new training triples are those of new entities, and half are random."""
-    graph = tfkge.datasets.load("fb15k-237")
-    random = np.random.RandomState(0)
-    is_old = random.rand(graph.num_entities) > NEW_SHARE / 4
-    labels = Vocabulary(
-        np.array(graph.vocabulary.entities)[is_old].tolist(), graph.vocabulary.relations
-    )
-    train = graph.train[random.rand(len(graph.train)) > NEW_SHARE / 2]
-    splits = (labels.translate(x, graph.vocabulary) for x in (train, graph.valid, graph.test))
-    train, valid, test = (x[(x >= 0).all(axis=1)] for x in splits)
-    old = trained(KnowledgeGraph(labels, train, valid, test))
-    yield "update", "new_share", 1 - len(train) / len(graph.train)
-    for name in ("retraining", "update"):
-        started, watch = time.perf_counter(), Stopwatch()
-        recipe, data, start = (
-            tfkge.recipes.plan_update(old, graph)
-            if name == "update"
-            else (tfkge.recipes.default_recipe(graph), graph, None)
-        )
-        model = tfkge.recipes.train(recipe, data, start=start, extra_callbacks=[watch]).model
-        yield name, "seconds", time.perf_counter() - started
-        yield name, "seconds_in_steps", float(np.median(watch.epochs[1:])) * len(watch.epochs)
-        yield name, "mrr", measure(model, graph, FLAGS.split)["mrr"]
-
-
 def probabilities() -> Figures:
     """Half of CoDEx-S's labelled triples are true, as the default base rate assumes."""
     graph = tfkge.datasets.load(FLAGS.codex)
@@ -119,7 +90,7 @@ def probabilities() -> Figures:
 def main(_: list[str]) -> None:
     if "probabilities" in FLAGS.parts and not FLAGS.codex:
         raise app.UsageError("The part `probabilities` needs --codex.")
-    parts = {part.__name__: part for part in (exports, updates, probabilities)}
+    parts = {part.__name__: part for part in (exports, probabilities)}
     rows = []
     for part in FLAGS.parts:
         for case, quantity, value in parts[part]():

@@ -4,7 +4,6 @@ Writes results/tasks.csv, and keeps the rows of the parts that it does not run. 
 with codex-s/, ppi5k/ and hetionet/ (edges.tsv.gz and nodes.tsv.gz).
 """
 
-import csv
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ import numpy as np
 from absl import app, flags
 
 import tfkge
-from measuring import RESULTS, write_csv
+from measuring import RESULTS, replace_rows
 from tfkge import datasets, recipes
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.triples import Ids, is_among
@@ -174,15 +173,12 @@ def weights() -> Figures:
 
 def main(_: list[str]) -> None:
     parts = {x.__name__: x for x in (discover, audit, audit_large, relations, aim, types, weights)}
-    chosen, output = FLAGS.parts or list(parts), Path(FLAGS.output)
-    earlier = csv.DictReader(
-        output.read_text(encoding="utf-8").splitlines() if output.exists() else []
-    )
-    rows: list[dict[str, Any]] = [row for row in earlier if row["part"] not in chosen]
-    for part in chosen:
-        for case, quantity, value in parts[part]():
-            rows.append({"part": part, "case": case, "quantity": quantity, "value": float(value)})
-            write_csv(output, rows)
+    for part in FLAGS.parts or parts:
+        rows = [
+            {"part": part, "case": case, "quantity": quantity, "value": float(value)}
+            for case, quantity, value in parts[part]()
+        ]
+        replace_rows(Path(FLAGS.output), rows, "part")
 
 
 if __name__ == "__main__":

@@ -11,8 +11,6 @@ from tfkge.datasets import KnowledgeGraph
 from tfkge.methods import ScorerMethod
 from tfkge.methods.job import Job
 
-_MOST_TRIPLES_TIMED = 3500
-
 
 class Stopwatch(keras.callbacks.Callback):
     """Times each epoch without its validation. The first includes building and compiling.
@@ -58,10 +56,8 @@ def compiled(recipe: recipes.Recipe, graph: KnowledgeGraph) -> keras.Model:
     return recipe.method.build(job)
 
 
-def test_seconds(
-    model: keras.Model, graph: KnowledgeGraph, most: int = _MOST_TRIPLES_TIMED
-) -> float:
-    """The time to rank the test triples once compiled, scaled up from a sample if they are many."""
-    batches = graph.batches("test", sample=most)
+def test_seconds(model: keras.Model, graph: KnowledgeGraph) -> float:
+    """The time to rank the test triples once compiled."""
+    batches = graph.batches("test")
     model.evaluate(batches.take(1), verbose=0)
-    return seconds(lambda: model.evaluate(batches, verbose=0)) * max(1, len(graph.test) / most)
+    return seconds(lambda: model.evaluate(batches, verbose=0))

@@ -89,6 +89,54 @@ def test_two_workers_resume_after_a_kill_and_end_as_one_worker_does(kg):
     np.testing.assert_allclose(chief["weights"][0], alone.model.get_weights()[0], atol=0.02)
 
 
+# Each worker lists the tasks that it does. Worker 1 dies in its second fold if a file says so.
+DIVIDING = """
+import json, os, pathlib, tfkge
+from tfkge.methods.reasoning import training
+from tfkge.methods.spaces import with_values
+from tfkge.methods.tutoring import soft_labels
+from tfkge.recipes.training import Runner
+tasks = []
+def listing(owner, name, describe):
+    work = getattr(owner, name)
+    def listed(*arguments):
+        tasks.append(describe(*arguments))
+        if tasks[-1] == "fold 3" and pathlib.Path("die").exists():
+            os.kill(os.getpid(), 9)
+        return work(*arguments)
+    setattr(owner, name, listed)
+listing(Runner, "_train", lambda _, job: job.recipe.label)
+listing(training, "hidden_examples", lambda *arguments: f"fold {arguments[-1][1]}")
+listing(soft_labels.Asking, "_task", lambda *_: "labels")
+soft_labels._QUERIES_PER_CHUNK, soft_labels._CHUNKS_PER_TASK = 200, 1
+graph, recipes = tfkge.datasets.family(40), tfkge.recipes
+brief = {"epochs": 1, "batch_size": 100}
+teacher = recipes.default_recipe(graph, "TransE", 4, **brief)
+reasoner = recipes.default_reasoning(
+    graph, teachers=[teacher], num_folds=4, network={"hops": 0}, **brief
+)
+recipe = recipes.default_tutoring(graph, dim=4, teachers=[reasoner], **brief)
+recipe = with_values(recipe, {"missing_steps": 2, "evidence": ["counts", "links"]})
+model = recipes.train(recipe, graph, cache="cache").model
+print(json.dumps({"tasks": tasks, "weights": model.weights_hash()}))
+"""
+
+
+def test_teachers_folds_and_labels_are_divided_and_outlast_a_kill():
+    Path("1").mkdir()
+    Path("1/die").touch()
+    with workers("-c", DIVIDING) as (survivor, doomed):
+        assert doomed.wait(timeout=300) == -9
+        assert survivor.wait(timeout=300) == 1
+    assert len(list(Path("0/cache").glob("*-transe-*/model.keras"))) == 1
+    Path("1/die").unlink()
+    with workers("-c", DIVIDING) as processes:
+        chief, other = map(json.loads, outputs(processes))
+    assert chief["weights"] == other["weights"]
+    assert chief["tasks"] == ["Tutored-AffE-4", "Reasoner", "fold 2", "labels"]
+    assert other["tasks"] == ["Tutored-AffE-4", "Reasoner", "fold 3", "labels"]
+
+
 def test_only_the_chief_of_a_command_writes_and_reports():
     command = "-m tfkge train family:40 --dim=4 --epochs=1 --batch_size=27"
     with workers(*command.split(), "--strategy=multi_worker", "--json") as processes:

@@ -10,7 +10,9 @@ from tfkge.auditing.suspects import judged
 from tfkge.datasets import KnowledgeGraph, Vocabulary
 
 
-def test_facts_with_a_wrong_end_are_found_and_put_right():
+@pytest.mark.parametrize("sample", [30_000, 600], ids=["whole", "screened"])
+def test_facts_with_a_wrong_end_are_found_and_put_right(sample, monkeypatch):
+    monkeypatch.setattr("tfkge.auditing.suspects._SAMPLE", sample)
     kg, random = tfkge.datasets.family(200), np.random.default_rng(0)
     right = random.permutation(
         kg.triples[kg.triples[:, 1] == kg.vocabulary.relation_id("child_of")]

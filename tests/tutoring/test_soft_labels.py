@@ -37,6 +37,17 @@ def test_soft_labels_are_the_teachers_softmax_over_the_answers_that_are_not_know
     np.testing.assert_allclose(labels.chances, expected, rtol=1e-4)
 
 
+def test_in_an_update_the_teacher_labels_the_queries_near_new_facts(kg):
+    settings = Tutoring(missing_steps=2, asked_share=0.1, top_k=3)
+    askings = [soft_labels.Asking(kg, predictor(kg, seed=i).ranker(), settings) for i in (0, 1)]
+    is_near = np.arange(kg.num_entities) % 3 == 0
+    labels = soft_labels.from_both(*askings, is_near, 0)
+    taught, own = ((x.answers(labels.queries)[0] == labels.candidates).all(1) for x in askings)
+    assert (taught | own).all()
+    assert (taught & ~own).mean() == pytest.approx(0.1, abs=0.01)
+    assert is_near[labels.queries[taught & ~own, 0]].all()
+
+
 def test_most_is_missed_where_an_entity_alone_lacks_a_kind_of_fact():
     """People have a town and a job, but person 0 has no job. Entities 200 to 209 are those."""
     facts = [(p, r, 200 + 5 * r + p % 5) for p in range(200) for r in (0, 1) if (p, r) != (0, 1)]

@@ -3,6 +3,7 @@
 import concurrent.futures
 import ctypes
 import functools
+import gc
 import os
 import platform
 from collections.abc import Callable, Sequence
@@ -43,6 +44,13 @@ def require_memory(needed: float, what: str) -> None:
             f"{what} needs about {needed / 1e9:,.1f} GB of memory, and this machine has "
             f"{memory() / 1e9:,.1f} GB."
         )
+
+
+def release_memory() -> None:
+    """Frees a finished run's weights and tables, which Keras holds in cycles."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tfkge.datasets.index import GraphIndex, counted
+from tfkge.datasets.pairs import Pairs
 from tfkge.datasets.triples import Ids, keys, with_reciprocals
 from tfkge.datasets.vocabulary import Vocabulary
 
@@ -20,17 +21,8 @@ class Companions:
     def __init__(self, index: GraphIndex) -> None:
         self._index = index
         relations = 2 * index.num_relations
-        # Only a pair with several edges can bear a rule out. A loop is its own mirror.
-        is_loop = index.heads == index.tails
-        pairs = index.heads.astype(np.int64) * index.num_entities + index.tails
-        ordered = np.sort(pairs)
-        shared = np.unique(ordered[1:][np.diff(ordered) == 0])
-        edges = np.flatnonzero(np.isin(pairs, shared) & ~is_loop)
-        by_pair = counted(
-            np.searchsorted(shared, pairs[edges]), index.relations[edges], (len(shared), relations)
-        )
-        together = (by_pair.T @ by_pair).tocoo()
-        cases = np.bincount(index.relations[~is_loop], minlength=relations)
+        together = Pairs(index).together(with_loops=False).tocoo()  # A loop is its own mirror.
+        cases = np.bincount(index.relations[index.heads != index.tails], minlength=relations)
         # One imagined exception keeps a handful of facts from making a rule.
         shares = together.data / (cases[together.row] + 1)
         holds = (shares >= _LEAST_CONFIDENCE) & (together.row != together.col)

@@ -40,25 +40,29 @@ def start_from(
     scorer.set_weights(start.scorer.get_weights())
     if least is None:
         return
+    rates = {
+        key: np.clip(recipe.effort_per_new_share * x, least, 1, dtype="f")
+        for key, x in new_shares(start, graph).items()
+    }
+    model.optimizer.row_rates = tuple(
+        rates[scorer.rows_are(weight)].reshape(-1, *[1] * (weight.ndim - 1))
+        for weight in model.trainable_weights
+    )
+
+
+def new_shares(start: LinkPredictor, graph: KnowledgeGraph) -> dict[str | None, np.ndarray]:
+    """The share of the facts that `start` has not learned, by what a weight's `rows_are`."""
     is_new = ~is_among(graph.train, start.trained_on)
 
     def new_share(ids: np.ndarray, count: int) -> np.ndarray:
         new, every = (np.bincount(x.ravel(), minlength=count) for x in (ids[is_new], ids))
         return new / np.maximum(every, 1)
 
-    shares = {
+    return {
         "entities": new_share(graph.train[:, ::2], graph.num_entities),
         "relations": np.tile(new_share(graph.train[:, 1], graph.num_relations), 2),
         None: is_new.mean(keepdims=True),
     }
-    rates = {
-        key: np.clip(recipe.effort_per_new_share * x, least, 1, dtype="f")
-        for key, x in shares.items()
-    }
-    model.optimizer.row_rates = tuple(
-        rates[scorer.rows_are(weight)].reshape(-1, *[1] * (weight.ndim - 1))
-        for weight in model.trainable_weights
-    )
 
 
 def grown(model: LinkPredictor, graph: KnowledgeGraph, seed: int) -> LinkPredictor:

@@ -64,7 +64,7 @@ class LinkPredictor(StoredPredictor, ScorerTrainer):
         return model
 
     def new_ranker(self) -> ScorerRanker:
-        return ScorerRanker(self.scorer)
+        return ScorerRanker(self.scorer, self.trained_on)
 
     def embeddings(self, entities: Iterable[str] | None = None) -> np.ndarray:
         """A row for each of `entities`, or for each of `vocabulary.entities`."""

@@ -6,11 +6,15 @@ import numpy as np
 import tensorflow as tf
 
 from tfkge._support.errors import require_finite
-from tfkge.datasets.triples import Ids
+from tfkge._support.machine import side_by_side
+from tfkge.datasets.triples import NO_TRIPLES, Ids, with_reciprocals
 from tfkge.layers import Scorer
 from tfkge.ops.basics import Batch, Tensor
 from tfkge.ops.compiling import xla
-from tfkge.ranking.ranker import LAST, Best, Exclusion, Ranker
+from tfkge.ops.tiling import on_gpu
+from tfkge.ranking.cells import Cells
+from tfkge.ranking.ranker import LAST, Best, Exclusion, Ranker, highest
+from tfkge.ranking.streaming import streamed_top_k
 from tfkge.ranking.tiled import TiledScorer
 
 _CANDIDATES_PER_CALL = 2**15
@@ -19,24 +23,39 @@ _QUERIES_PER_CALL = 2048
 _LIST_WORTH_COMPILING = 128
 # Fewer pairs of a query and an entity are scored sooner than a program for them is compiled.
 _PAIRS_WORTH_COMPILING = 2**24
+_MOST_ENTITIES_IN_A_TILE, _QUERIES_PER_STREAM = 2**16, 512
+#: From so many entities, one query's first answers are found by an index.
+INDEXED_ENTITIES = 200_000
+# The index is tried on so many queries, to that depth. It is not used to go far deeper.
+_SAMPLE_QUERIES, _SAMPLE_DEPTH, _DEEPEST_INDEXED = 256, 20, 50
 
 
 class ScorerRanker(Ranker):
-    """Holds compiled programs, each built at its first use. Threads may share it."""
+    """Holds compiled programs, each built at its first use. Threads may share it.
 
-    def __init__(self, scorer: Scorer) -> None:
+    Args:
+        facts: Optional: triples whose queries are typical, on which an index is tried.
+    """
+
+    def __init__(self, scorer: Scorer, facts: Ids = NO_TRIPLES) -> None:
         super().__init__(scorer.num_entities, scorer.num_relations)
-        self._scorer = scorer
+        self._scorer, self._facts = scorer, facts
+        self._cells: Cells | None = None
         self._tiled = TiledScorer(scorer)
         self._one_query = xla(scorer.call)
         self._compiled_lists = xla(self._lists)
+        self._prepare = xla(scorer.prepare)
+        self._shared_list = xla(lambda query, ids: scorer.score(query, scorer.view(ids[None])))
         self._ranks = tf.function(self._tiled.ranks, autograph=False)
         self._top_k = tf.function(self._tiled_top_k, autograph=False)
-        self._tracing = threading.Lock()
+        self._tracing, self._indexing = threading.Lock(), threading.Lock()
 
     def scores(self, heads: Ids, relations: Ids) -> np.ndarray:
         # A service asks one query at a time, and so repays compiling.
-        score = self._one_query if len(heads) == 1 else self._scorer.call
+        is_compiled = (
+            len(heads) == 1 or len(heads) * self.num_entities > _PAIRS_WORTH_COMPILING // 2
+        )
+        score = self._one_query if is_compiled else self._scorer.call
         return np.asarray(score(*_tensors(heads, relations)))
 
     def candidate_scores(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
@@ -67,23 +86,68 @@ class ScorerRanker(Ranker):
         exclude: Exclusion | None = None,
         among: Ids | None = None,
     ) -> Best:
+        is_indexed = self.num_entities >= INDEXED_ENTITIES and hasattr(self._scorer, "tail_bias")
+        if is_indexed and len(heads) == 1 and among is None:
+            excluded = exclude(heads, relations)[1] if exclude else heads[:0]
+            if best := self._by_index(heads, relations, k, excluded):
+                return best
         if among is not None or len(heads) * self.num_entities < _PAIRS_WORTH_COMPILING:
             return super().top_k(heads, relations, k, exclude, among)
         for weights in self._scorer.get_weights():
             require_finite(weights)
-        size = min(_QUERIES_PER_CALL, 1 << (len(heads) - 1).bit_length())
-        specs = (tf.TensorSpec(shape, tf.int32) for shape in ([size], [size], [None], [None]))
-        with self._tracing:
-            program = self._top_k.get_concrete_function(*specs, min(k, self.num_entities))
-        parts = []
-        for start in range(0, len(heads), size):
+        is_streamed = self.num_entities > _MOST_ENTITIES_IN_A_TILE and not on_gpu()
+        most = _QUERIES_PER_STREAM if is_streamed else _QUERIES_PER_CALL
+        size, k = min(most, 1 << (len(heads) - 1).bit_length()), min(k, self.num_entities)
+
+        def part(start: int) -> Best:
             queries = [np.resize(x[start : start + size], size) for x in (heads, relations)]
             rows, entities = exclude(*queries) if exclude else np.zeros((2, 0), np.int32)
-            by_row = np.argsort(rows, kind="stable")
-            parts.append(program(*_tensors(*queries, rows[by_row], entities[by_row])))
-        scores, best = (np.concatenate(x)[: len(heads)] for x in zip(*parts, strict=True))
-        scores[scores == LAST] = -np.inf
-        return Best(best, scores)
+            return (self._streamed if is_streamed else self._in_tiles)(queries, k, rows, entities)
+
+        starts = range(0, len(heads), size)
+        parts = side_by_side(part, starts) if is_streamed else list(map(part, starts))
+        return Best(*(np.concatenate(x)[: len(heads)] for x in zip(*parts, strict=True)))
+
+    def _in_tiles(self, queries: list[Ids], k: int, rows: Ids, excluded: Ids) -> Best:
+        size, by_row = len(queries[0]), np.argsort(rows, kind="stable")
+        specs = (tf.TensorSpec(shape, tf.int32) for shape in ([size], [size], [None], [None]))
+        with self._tracing:
+            program = self._top_k.get_concrete_function(*specs, k)
+        scores, best = map(np.array, program(*_tensors(*queries, rows[by_row], excluded[by_row])))
+        return Best(best, np.where(scores == LAST, -np.inf, scores))
+
+    def _streamed(self, queries: list[Ids], k: int, rows: Ids, excluded: Ids) -> Best:
+        query = self._prepare(*_tensors(*queries))
+        return streamed_top_k(
+            lambda ids: np.asarray(memoryview(self._shared_list(query, *_tensors(ids)))),
+            (len(queries[0]), self.num_entities),
+            k,
+            rows.astype(np.int64) * self.num_entities + excluded,
+        )
+
+    def _by_index(self, heads: Ids, relations: Ids, k: int, excluded: Ids) -> Best | None:
+        if k + len(excluded) > _DEEPEST_INDEXED:
+            return None
+        with self._indexing:
+            cells = self._cells = self._cells or self._new_cells()
+        if (found := cells.search(heads[0], relations[0])) is None:
+            self._cells = None
+        if found is None or not cells.saves_time:
+            return None
+        scores = self.candidate_scores(heads, relations, found[None])
+        places, scores = highest(scores, k + len(excluded))
+        is_kept = ~np.isin(found[places], excluded)
+        return Best(found[places][is_kept][None, :k], scores[is_kept][None, :k])
+
+    def _new_cells(self) -> Cells:
+        """Half of the sample's queries are those of facts, and the others may make no sense."""
+        random, sizes = np.random.default_rng(0), (self.num_entities, 2 * self.num_relations)
+        queries = random.integers(sizes, size=(_SAMPLE_QUERIES, 2), dtype=np.int32)
+        if len(self._facts):
+            facts = self._facts[random.integers(len(self._facts), size=_SAMPLE_QUERIES // 4)]
+            queries[::2] = with_reciprocals(facts, self.num_relations)[:, :2]
+        heads, relations = queries.T
+        return Cells(self._scorer, heads, relations, self.top_k(heads, relations, _SAMPLE_DEPTH))
 
     def _tiled_top_k(
         self, heads: Tensor, relations: Tensor, rows: Tensor, entities: Tensor, k: int

@@ -27,7 +27,8 @@ def assign_folds(
     is_joined = random.random(len(links)) < together
     lots = np.where(is_joined[pairs], random.random(len(links))[pairs], random.random(len(pairs)))
     is_hidden = links[pairs] == 1 if held_back == "only" else np.ones(len(pairs), bool)
-    places = np.searchsorted(np.sort(lots[is_hidden]), lots[is_hidden])
+    _, turns, ties = np.unique(lots[is_hidden], return_inverse=True, return_counts=True)
+    places = (np.cumsum(ties) - ties)[turns]
     folds = np.full(len(triples), NEVER)
     size = max(int(np.ceil(share * len(triples))), 1)
     folds[is_hidden] = np.unique(places // size, return_inverse=True)[1]

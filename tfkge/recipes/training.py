@@ -16,7 +16,7 @@ import numpy as np
 from tfkge import distribution
 from tfkge._support.errors import InputError, require
 from tfkge._support.files import write_json
-from tfkge._support.machine import require_memory
+from tfkge._support.machine import release_memory, require_memory
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.facts import TRAIN
 from tfkge.methods.job import Interrupted, Job, Record, Runs
@@ -28,6 +28,8 @@ from tfkge.ranking import Ranker
 from tfkge.recipes import provenance
 from tfkge.recipes.cache import opened
 from tfkge.recipes.teachers import checked_teachers
+
+_FACTS_WORTH_RELEASING = 500_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -186,12 +188,12 @@ class Runner:
 
             def saved(recipe: Recipe, graph: KnowledgeGraph) -> distribution.Arrays:
                 alone.finish(alone.job(recipe, graph)).model.save_without_facts(path)
-                return {"file": np.fromfile(path, np.uint8)}
+                return {"model": np.fromfile(path, np.uint8)}
 
             name, models = runs[0][0].run_id(runs[0][1]), []
             files = job.divided(name, [functools.partial(saved, *run) for run in runs])
             for arrays, (_, graph) in zip(files, runs, strict=True):
-                arrays["file"].tofile(path)
+                arrays["model"].tofile(path)
                 models.append(_restored(path, graph))
         return models
 
@@ -199,6 +201,8 @@ class Runner:
         job.record.update(provenance.describe())
         model = job.recipe.method.train(job)
         model.recipe_json = json.dumps(job.recipe.to_dict())
+        if len(job.graph.train) > _FACTS_WORTH_RELEASING:
+            release_memory()
         return Run(model, job.record)
 
 

@@ -6,6 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tfkge._support.errors import require
 from tfkge._support.scorer_defaults import is_distance_scorer
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.links import kind_of_missing_facts
@@ -20,12 +21,15 @@ from tfkge.methods.tutoring.settings import TutoringSettings
 
 if TYPE_CHECKING:
     from tfkge.methods.job import Job
+    from tfkge.methods.tutoring.soft_labels import Asking
     from tfkge.methods.tutoring.student import SoftLabels, Student
     from tfkge.models import LinkPredictor, Predictor
     from tfkge.ranking import Ranker
 
 _EPOCHS, _FEWEST_EPOCHS = 16, 5
 _BYTES_PER_ANSWER = 48
+# An update asks so many times the share of new facts of the queries; from a half, it asks all.
+_ASKED_PER_NEW_SHARE, _LEAST_ASKED, _MOST_ASKED = 2.0, 0.05, 0.5
 
 
 @register_method
@@ -88,12 +92,44 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
             if job.previous:
                 earlier = (self._soft_labels(job.previous), job.previous.graph)
                 made = soft_labels.renewed(*earlier, asking)
+            elif self.asked_share < 1:
+                made = self._mostly_its_own(job, asking)
             else:
                 made = soft_labels.from_teacher(asking, job.recipe.seed)
             job.record["lesson_seconds"] = round(time.perf_counter() - started, 1)
             return made
 
         return job.once("soft labels", make)
+
+    def _mostly_its_own(self, job: "Job", asking: "Asking") -> "SoftLabels":
+        from tfkge.methods.students import new_shares
+        from tfkge.methods.tutoring.soft_labels import from_both
+
+        start: Any = job.start
+        require(bool(start), "asked_share", "1 unless a model is continued", self.asked_share)
+        own = dataclasses.replace(
+            asking,
+            teacher=start.ranker(),
+            settings=dataclasses.replace(self, temperature=1.0),
+            divided=functools.partial(job.divided, "own labels"),
+        )
+        return from_both(asking, own, new_shares(start, job.graph)["entities"], job.recipe.seed)
+
+    def plan_update(
+        self, model: "LinkPredictor", earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
+    ) -> tuple[Recipe, "LinkPredictor"]:
+        """A brief reasoner teaches the queries near the new facts."""
+        recipe, start = super().plan_update(model, earlier, graph, **changes)
+        new_share = 1 - len(model.trained_on) / len(graph.train)
+        share = round(max(_ASKED_PER_NEW_SHARE * new_share, _LEAST_ASKED), 2)
+        if share >= _MOST_ASKED or "teachers" in changes:
+            return with_values(recipe, {"asked_share": 1.0}), start
+        (usual,) = recipe.teachers
+        brief = {"embeddings": False, "num_queries": round(share * usual.reasoning.num_queries)}
+        teacher = with_values(usual, brief).replace(
+            validate_every=usual.epochs, validation_triples=defaults.GLANCE
+        )
+        return with_values(recipe, {"asked_share": share}).replace(teachers=[teacher]), start
 
     def _teacher(self, job: "Job") -> "Ranker":
         import keras

@@ -34,6 +34,8 @@ class TutoringSettings(Settings):
             weight, to the log of the query's missing answers plus `level`.
         idle_share: The share of the examples that are queries drawn uniformly. Most make no sense,
             and teach only that their level is low.
+        asked_share: Below 1, the teacher is asked only this share of the queries: those nearest to
+            the facts that the model to start from lacks. That model labels the others.
     """
 
     top_k: int = setting(64, "Candidates for each query.")
@@ -54,6 +56,7 @@ class TutoringSettings(Settings):
     level: float = 3.0
     level_weight: float = 0.03
     idle_share: float = 0.04
+    asked_share: float = 1.0
 
     implied: ClassVar[Json] = {
         "hidden_share": 0.07,
@@ -65,16 +68,18 @@ class TutoringSettings(Settings):
         "level": 3.0,
         "level_weight": 0.03,
         "idle_share": 0.0,
+        "asked_share": 1.0,
     }
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "evidence", tuple(self.evidence))
         check_soft_labels(self.top_k, self.alpha, self.temperature)
         check_evidence(self.evidence, self.held_back)
-        require(0 < self.taught_share <= 1, "taught_share", "above 0, up to 1", self.taught_share)
+        for name in ("taught_share", "asked_share"):
+            require(0 < getattr(self, name) <= 1, name, "above 0, up to 1", getattr(self, name))
         require(self.most_queries > 0, "most_queries", "positive", self.most_queries)
         is_share = 0 <= self.idle_share < 1 - self.fact_share
         require(is_share, "idle_share", "from 0, and below 1 - fact_share", self.idle_share)
 
     def affordable_queries(self, facts: int) -> int:
-        return max(self.most_queries, round(self.queries_per_fact * facts))
+        return max(self.most_queries, round(self.asked_share * self.queries_per_fact * facts))

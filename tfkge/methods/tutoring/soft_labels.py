@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
@@ -59,13 +60,30 @@ class Asking:
 
 def from_teacher(asking: Asking, seed: int) -> SoftLabels:
     """Of the graph's triples, only the training ones are read."""
-    graph, settings = asking.graph, asking.settings
+    queries, missing = _neediest(asking.graph, asking.settings, seed)
+    return SoftLabels(queries, missing, *asking.answers(queries))
+
+
+def from_both(teacher: Asking, student: Asking, new_shares: np.ndarray, seed: int) -> SoftLabels:
+    """The student keeps its answers, except where an entity has a large share of new facts."""
+    queries, missing = _neediest(teacher.graph, teacher.settings, seed)
+    order = np.argsort(-missing * new_shares[queries[:, 0]], kind="stable")
+    parts = np.split(order, [math.ceil(teacher.settings.asked_share * len(order))])
+    parts = [np.sort(rows) for rows in parts if len(rows)]
+    found = (x.answers(queries[rows]) for x, rows in zip((teacher, student), parts, strict=False))
+    places = np.argsort(np.concatenate(parts))
+    tables = (np.concatenate(x)[places] for x in zip(*found, strict=True))
+    return SoftLabels(queries, missing, *tables)
+
+
+def _neediest(
+    graph: KnowledgeGraph, settings: TutoringSettings, seed: int
+) -> tuple[Ids, np.ndarray]:
     queries, missing = likely_queries(graph, settings, seed)
     order = np.argsort(-missing, kind="stable")[: settings.affordable_queries(len(graph.train))]
     before = np.cumsum(missing[order], dtype=float) - missing[order]
     taught = np.sort(order[before < settings.taught_share * missing.sum(dtype=float)])
-    queries, missing = queries[taught], missing[taught]
-    return SoftLabels(queries, missing, *asking.answers(queries))
+    return queries[taught], missing[taught]
 
 
 def renewed(old: SoftLabels, old_graph: KnowledgeGraph, asking: Asking) -> SoftLabels:

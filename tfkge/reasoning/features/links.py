@@ -3,8 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
-from tfkge.datasets.index import GraphIndex, counted, expand_spans
+from tfkge.datasets.index import GraphIndex, expand_spans
+from tfkge.datasets.pairs import Pairs
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.feature import NOBODY, Feature, Reason, register_feature
 
@@ -26,17 +28,14 @@ class Links(Feature):
 
     def __init__(self, index: GraphIndex, options: LinkOptions | None = None) -> None:
         super().__init__(index, options)
-        pairs = self._pairs(index.heads, index.tails)
-        order = np.argsort(pairs, kind="stable")
-        self._linked, self._relations = pairs[order], index.relations[order]
-        rows = np.cumsum(np.diff(self._linked, prepend=-1) != 0)
-        by_pair = counted(rows, self._relations, (len(rows) + 1, 2 * index.num_relations))
-        self._together = (by_pair.T.astype(np.float64) @ by_pair).tocsr()
+        self._pairs = Pairs(index)
+        self._totals = np.bincount(index.relations, minlength=2 * index.num_relations)
+        together = self._pairs.together()
+        self._together = together + sparse.diags_array(self._totals - together.diagonal())
         self._together.sort_indices()
-        self._totals = self._together.diagonal()
 
     def columns(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
-        pairs, links = self._links(heads[:, None], candidates)
+        pairs, links = self._pairs.links(heads[:, None], candidates)
         chances = self._chances(links, relations[pairs // candidates.shape[1]])
         best, worst = np.zeros(candidates.size), np.zeros(candidates.size)
         worst[pairs] = 1
@@ -61,7 +60,7 @@ class Links(Feature):
         return best[:, :count]
 
     def reasons(self, head: int, relation: int, tail: int) -> list[Reason]:
-        links = self._links(np.array([head]), np.array([tail]))[1]
+        links = self._pairs.links(np.array([head]), np.array([tail]))[1]
         links = links[links != relation]
         found = []
         chances = self._chances(links, np.full_like(links, relation))
@@ -73,16 +72,6 @@ class Links(Feature):
             )
             found.append(Reason(text, (self.fact(head, link, tail),)))
         return found
-
-    def _pairs(self, heads: Ids, tails: Ids) -> Ids:
-        return heads.astype(np.int64) * self.index.num_entities + tails
-
-    def _links(self, heads: Ids, tails: Ids) -> tuple[Ids, Ids]:
-        """For each edge between any of the pairs, the pair's flat position, and the relation."""
-        wanted = self._pairs(heads, tails).ravel()
-        starts = np.searchsorted(self._linked, wanted)
-        pairs, edges = expand_spans(starts, np.searchsorted(self._linked, wanted, "right") - starts)
-        return pairs, self._relations[edges]
 
     def _chances(self, links: Ids, relations: Ids) -> np.ndarray:
         if not len(links):
