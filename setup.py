@@ -6,7 +6,7 @@ from setuptools import find_packages, setup
 HERE = Path(__file__).parent
 VERSION = re.findall(r'__version__ = "(.+)"', (HERE / "tfkge/__init__.py").read_text("utf-8"))[0]
 # Exporting needs `tf.lite`, which TensorFlow has deprecated: test a release before allowing it.
-TENSORFLOW = ">=2.20,<2.23"
+TENSORFLOW = ">=2.22,<2.23"
 
 setup(
     name="tfkge",
@@ -17,30 +17,30 @@ setup(
     license="MIT",
     packages=find_packages(include=["tfkge", "tfkge.*"]),
     package_data={"tfkge": ["py.typed"]},
-    python_requires=">=3.11",
+    python_requires=">=3.14",  # TensorFlow has no build for 3.15 yet.
     install_requires=[
-        "absl-py>=2.1",
-        "filelock>=3.12.3",
-        "h5py>=3.11",
+        "absl-py>=2.5",
+        "filelock>=4.7",
+        "h5py>=3.15",
         "importlib_resources",  # TFDS imports it without declaring it.
         # Every earlier release lacks some of the guards against crafted model files.
         "keras>=3.16,<3.17",
-        "keras-tuner[bayesian]>=1.4.7",
-        "matplotlib>=3.8",
-        "numba>=0.61",  # The first for both NumPy 2 and Python 3.13.
-        "numpy>=2.0,<2.6",  # TensorFlow 2.22 fails to import with 2.6.
-        "psutil>=5.9",
-        "pyarrow>=17",
+        "keras-tuner[bayesian]>=1.4.8",
+        "matplotlib>=3.11",
+        "numba>=0.68",
+        "numpy>=2.5,<2.6",  # TensorFlow 2.22 fails to import with 2.6.
+        "psutil>=7.2",
+        "pyarrow>=27",
         "pyoxigraph>=0.5",
-        "python-calamine>=0.4",
-        "rapidfuzz>=3",
-        "scikit-learn>=1.5",
-        "scipy>=1.14",
+        "python-calamine>=0.12",
+        "rapidfuzz>=4.1",
+        "scikit-learn>=1.10",
+        "scipy>=1.18",
         "tensorboard",  # Keras Tuner imports it without declaring it.
         f"tensorflow{TENSORFLOW}",
-        "tensorflow-datasets>=4.9.9",
-        "tqdm>=4.66",
-        "wrapt>=1.16",
+        "tensorflow-datasets>=4.9.10",
+        "tqdm>=4.70",
+        "wrapt>=2.5",
     ],
     extras_require={
         "gpu": [f"tensorflow[and-cuda]{TENSORFLOW}"],
@@ -48,9 +48,7 @@ setup(
     },
     entry_points={"console_scripts": ["tfkge = tfkge.cli:main"]},
     classifiers=[
-        "Programming Language :: Python :: 3.11",
-        "Programming Language :: Python :: 3.12",
-        "Programming Language :: Python :: 3.13",
+        "Programming Language :: Python :: 3.14",
         "Topic :: Scientific/Engineering :: Artificial Intelligence",
     ],
 )

@@ -124,14 +124,14 @@ def main(_: list[str]) -> None:
     for entities in map(int, FLAGS.entities):
         with tempfile.TemporaryDirectory() as folder:
             fact = write_files(Path(folder), entities)
-            for name, twins in COMMANDS.items():
+            for command, twins in COMMANDS.items():
                 arguments, program = (text.format(*fact) for text in twins)
                 if FLAGS.commands and arguments.split()[0] not in FLAGS.commands:
                     continue
-                command = ["-m", "tfkge", *arguments.split(), "--json"]
-                by_command, printed = timed_python(*command, folder=folder)
+                words = ["-m", "tfkge", *arguments.split(), "--json"]
+                by_command, printed = timed_python(*words, folder=folder)
                 in_python, _ = timed_python("-c", _START + program, folder=folder)
-                row = {"entities": entities, "command": name, **by_command}
+                row = {"entities": entities, "command": command, **by_command}
                 row |= {f"python_{key}": value for key, value in in_python.items()}
                 row["mrr"] = json.loads(printed)["mrr"] if '"mrr"' in printed else None
                 replace_rows(Path(FLAGS.output), [row], "entities", "command")

@@ -60,6 +60,6 @@ def write(kind: str, entities: int, path: Path, share: slice = np.s_[:]) -> None
     triples, *labels = GENERATORS[kind](entities)
     facts = np.random.RandomState(0).permutation(triples)[: FACTS_PER_ENTITY * entities][share]
     names, relations = map(pa.array, labels)
-    columns = map(pa.Array.take, (names, relations, names), facts.T)
+    columns = map(pa.Array.take, (names, relations, names), facts.T, strict=True)
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter="\t", quoting_style="none")
     pyarrow.csv.write_csv(pa.table(list(columns), names=list("hrt")), path, options)

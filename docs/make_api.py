@@ -1,5 +1,6 @@
 """Writes api.md from the docstrings. Run `python docs/make_api.py` after changing one."""
 
+import annotationlib
 import importlib
 import inspect
 import re
@@ -65,7 +66,8 @@ def _parameters(member: Any) -> str:
     is_class = inspect.isclass(member)
     if is_class and not inspect.isfunction(member.__init__):
         return ""
-    signature = inspect.signature(member.__init__ if is_class else member)
+    function = member.__init__ if is_class else member
+    signature = inspect.signature(function, annotation_format=annotationlib.Format.STRING)
     shown = []
     for parameter in signature.parameters.values():
         is_simple = isinstance(parameter.default, str | float | int | None)

@@ -39,7 +39,7 @@ def adjusted(recipe: Recipe, seed: int) -> Recipe:
     )
 
 
-def train(recipe: Recipe, graph: KnowledgeGraph) -> "recipes.Run":
+def train(recipe: Recipe, graph: KnowledgeGraph) -> recipes.Run:
     """Trains one run, or takes it from the cache, and publishes its record."""
     job = Job(adjusted(recipe, recipe.seed), graph)
     trained = job.train()
@@ -61,21 +61,21 @@ class Job:
         return RunFolder(Path(FLAGS.cache), self.run_id)
 
     @property
-    def prerequisites(self) -> list["Job"]:
+    def prerequisites(self) -> list[Job]:
         return [Job(recipe, self.graph) for recipe in self.recipe.prerequisites]
 
-    def untrained(self) -> Iterator["Job"]:
+    def untrained(self) -> Iterator[Job]:
         """What must be trained for this job, in order."""
         if not self.folder.is_finished:
             for job in self.prerequisites:
                 yield from job.untrained()
             yield self
 
-    def train(self) -> "recipes.Run":
+    def train(self) -> recipes.Run:
         options = {"cache": FLAGS.cache, "strategy": FLAGS.strategy, "progress": True}
         return recipes.train(self.recipe, self.graph, **options)
 
-    def publish(self, trained: "recipes.Run | None" = None) -> Record:
+    def publish(self, trained: recipes.Run | None = None) -> Record:
         """Tests a finished run, once, and publishes its record and its prerequisites'."""
         for job in self.prerequisites:
             if job.folder.is_finished:
@@ -107,10 +107,10 @@ class EnsembleJob:
     def untrained(self) -> Iterator[Job]:
         return (step for job in self.members for step in job.untrained())
 
-    def train(self) -> list["recipes.Run"]:
+    def train(self) -> list[recipes.Run]:
         return [job.train() for job in self.members]
 
-    def publish(self, trained: Sequence["recipes.Run"] = ()) -> Record:
+    def publish(self, trained: Sequence[recipes.Run] = ()) -> Record:
         from tfkge.recipes import provenance
 
         runs = trained or self.train()

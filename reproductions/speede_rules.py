@@ -53,7 +53,7 @@ def inference(
     return "mrr", float(np.mean(1 / test_ranks[:, is_among(graph.test, probes)]))
 
 
-def draw(scorer: "tfkge.layers.SpeedE", generated: RuleGraph) -> None:
+def draw(scorer: tfkge.layers.SpeedE, generated: RuleGraph) -> None:
     figure, grid = plt.subplots(2, len(RULES), figsize=(17, 5.4), layout="constrained")
     for name, (built, learned) in zip(RULES, grid.T, strict=True):
         built.set(title=name, xlim=(-5, 5), ylim=(-5, 5))
@@ -69,7 +69,7 @@ def draw(scorer: "tfkge.layers.SpeedE", generated: RuleGraph) -> None:
     figure.savefig(harness.results_folder() / "speede_rules.png", dpi=100)
 
 
-def draw_learned(axes: plt.Axes, scorer: "tfkge.layers.SpeedE", facts: Ids, ids: range) -> None:
+def draw_learned(axes: plt.Axes, scorer: tfkge.layers.SpeedE, facts: Ids, ids: range) -> None:
     """Shows the dimension in which the rule's entities vary the most."""
     facts = facts[np.isin(facts[:, 1], ids)]
     points = scorer.entity.numpy()[facts[:, ::2]]

@@ -21,7 +21,7 @@ _SOLVED, _INFEASIBLE, _UNBOUNDED = 0, 2, 3
 
 
 def inequalities(
-    scorer: "tfkge.layers.SpeedE", atoms: Sequence[Atom]
+    scorer: tfkge.layers.SpeedE, atoms: Sequence[Atom]
 ) -> tuple[np.ndarray, np.ndarray]:
     """`A` and `b` such that all the atoms are true where `A @ (x, y, z) <= b`."""
     sides, limits = [], []
@@ -44,7 +44,7 @@ def _highest(direction: np.ndarray, sides: np.ndarray, limits: np.ndarray) -> fl
     return np.inf if result.status == _UNBOUNDED else -np.inf
 
 
-def obeys(scorer: "tfkge.layers.SpeedE", rule: Rule) -> bool:
+def obeys(scorer: tfkge.layers.SpeedE, rule: Rule) -> bool:
     """Whether no embeddings at all make a one-dimensional scorer break a one-way rule."""
     if rule.forbids:
         both = inequalities(scorer, (*rule.body, rule.head))
@@ -80,7 +80,7 @@ def follows(candidate: Rule, rule: Rule) -> bool:
     return not candidate.forbids and bool(facts[place(candidate.head)])
 
 
-def check(name: str, scorer: "tfkge.layers.SpeedE") -> dict[str, object]:
+def check(name: str, scorer: tfkge.layers.SpeedE) -> dict[str, object]:
     """Counts the rules that follow but are broken, and those that hold without following."""
     rule = RULES[name]
     distinct = set(candidates(rule.num_relations))  # Symmetry is also an inversion.

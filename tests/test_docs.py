@@ -45,7 +45,9 @@ def test_the_guide_leads_from_a_table_to_a_litert_prediction():
         for x in row[::2]
     }
     for path, table in {"edges.tsv": rows, "nodes.tsv": [("id", "name", "kind"), *nodes]}.items():
-        Path(path).write_text("\n".join("\t".join(map(labels.get, row, row)) for row in table))
+        Path(path).write_text(
+            "\n".join("\t".join(map(labels.get, row, row, strict=True)) for row in table)
+        )
     for line in "".join(examples(GUIDE, "sh")).splitlines():
         assert cli.main(shlex.split(line)[1:]) == 0
     exec("".join(examples(GUIDE)), variables := {})

@@ -8,13 +8,12 @@ import os
 import platform
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
 from tfkge._support.errors import InputError
 
-_Result = TypeVar("_Result")
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -24,7 +23,7 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def side_by_side(work: Callable[[Any], _Result], items: Sequence[Any]) -> list[_Result]:
+def side_by_side[Result](work: Callable[[Any], Result], items: Sequence[Any]) -> list[Result]:
     """`work` for each item, on a thread for each core."""
     if min(len(items), cores()) < 2:
         return list(map(work, items))

@@ -1,14 +1,12 @@
 """Keras configs derived from constructors, so that they cannot drift."""
 
 import inspect
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 
-_Class = TypeVar("_Class", bound=type)
 
-
-def register(cls: _Class) -> _Class:
+def register[Class: type](cls: Class) -> Class:
     """Lets Keras find the class when it loads a file."""
     return keras.saving.register_keras_serializable("tfkge")(cls)
 

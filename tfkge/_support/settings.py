@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from typing import Any, ClassVar, Literal, TypeAlias, TypeVar
+from typing import Any, ClassVar, Literal
 
 from tfkge._support.errors import require
 
@@ -12,11 +12,10 @@ SEARCHES = ("bayesian", "random", "hyperband")
 EVIDENCE = ("counts", "links", "walks", "peers", "siblings", "paths", "roles", "regression")
 
 #: An object of plain JSON values.
-Json: TypeAlias = dict[str, Any]
-_Value = TypeVar("_Value")
+type Json = dict[str, Any]
 
 
-def setting(default: _Value, meaning: str) -> _Value:
+def setting[Value](default: Value, meaning: str) -> Value:
     """A field of a method that is also a flag, with this help text."""
     return dataclasses.field(default=default, metadata={"help": meaning})
 

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from absl import flags
 
@@ -24,7 +24,7 @@ from tfkge.datasets.vocabulary import Labels
 if TYPE_CHECKING:
     from tfkge.models.stored import StoredPredictor
 
-Flags: TypeAlias = flags.FlagValues
+type Flags = flags.FlagValues
 _MOST_LISTED = 20
 
 
@@ -43,7 +43,7 @@ class Command:
         return self.usage.split()[0]
 
     def execute(self, arguments: list[str]) -> None:
-        values = Flags()
+        values = flags.FlagValues()
         _import_modules(arguments)
         meaning = "Modules or .py files to import first, with scorers or methods of your own."
         flags.DEFINE_list("import", None, meaning, values)
@@ -134,7 +134,7 @@ def facts_flag(values: Flags) -> None:
     _types_flag(values)
 
 
-def load_model(values: Flags, path: str) -> "StoredPredictor":
+def load_model(values: Flags, path: str) -> StoredPredictor:
     """Loads TensorFlow too, so call it once the other arguments are known to be sound."""
     facts = load_graph(values, values.facts) if values.facts else None
     import_keras()

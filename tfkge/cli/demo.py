@@ -45,7 +45,7 @@ def _demo(values: Flags) -> None:
         print("  {:29} {mrr:.3f} {hits_at_1:7.3f} {hits_at_10:8.3f}".format(name, **result))
 
 
-def _show_answers(reasoner: "Predictor", graph: datasets.KnowledgeGraph) -> None:
+def _show_answers(reasoner: Predictor, graph: datasets.KnowledgeGraph) -> None:
     """It leaves out only the training facts, so that a held-out one can be its answer."""
     entities, relations = graph.vocabulary.entities, graph.vocabulary.relations
     for head, relation, _ in graph.test[:: -(-len(graph.test) // _QUERIES), :, None]:

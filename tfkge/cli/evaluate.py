@@ -29,7 +29,7 @@ def protocol_flag(values: Flags) -> None:
     flags.DEFINE_enum("protocol", "full", PROTOCOLS, help_text, values)
 
 
-def beside_baselines(result: "tfkge.evaluation.Report") -> Row:
+def beside_baselines(result: tfkge.evaluation.Report) -> Row:
     """The summary with the baselines' MRRs. Says so if the model does not beat one."""
     for verdict in result.baselines.verdicts():
         log(verdict)
@@ -83,7 +83,7 @@ def _evaluate(values: Flags, models: str, data: str) -> None:
         print_table(rounded, sys.stdout, delimiter="\t")
 
 
-def _one_model(values: Flags, models: str) -> "tfkge.models.Predictor":
+def _one_model(values: Flags, models: str) -> tfkge.models.Predictor:
     paths = [models] if Path(models).expanduser().exists() else models.split(",")
     weights = values.weights
     try:

@@ -121,7 +121,7 @@ def _table(values: Flags, model_path: str, work: str, rows: Any, **options: Any)
     return table
 
 
-def _for_queries(values: Flags, model_path: str, count: int) -> "tfkge.models.Predictor":
+def _for_queries(values: Flags, model_path: str, count: int) -> tfkge.models.Predictor:
     """A few queries are answered sooner than TensorFlow is imported."""
     from tfkge.models.recorded import open_recorded
 
@@ -142,7 +142,7 @@ def _show(values: Flags, rows: Sequence[Row], output: Path | None) -> None:
     show_table(values, rows, output)
 
 
-def _with_embeddings(model_path: str) -> "tfkge.LinkPredictor":
+def _with_embeddings(model_path: str) -> tfkge.LinkPredictor:
     if not isinstance(model := tfkge.load_model(model_path), tfkge.LinkPredictor):
         raise InputError(f"{model_path} is no scorer. `tfkge distill` makes one, with embeddings.")
     return model

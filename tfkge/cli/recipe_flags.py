@@ -100,7 +100,7 @@ def recipe_from(
     values: Flags,
     graph: KnowledgeGraph,
     methods: Sequence[type[Method]],
-    teachers: Sequence["Predictor"] = (),
+    teachers: Sequence[Predictor] = (),
 ) -> Recipe:
     """The recipe of one of `methods`, or the stored one. If that is plain, they start from it."""
     settings = given(values, _flag_fields(list(METHODS.values())))

@@ -88,7 +88,7 @@ class _Training:
 
     def _fit(
         self, recipe: recipes.Recipe, graph: KnowledgeGraph, work: Path, options: dict[str, Any]
-    ) -> "recipes.Run":
+    ) -> recipes.Run:
         import_keras()
         from tfkge.methods.job import Interrupted
 

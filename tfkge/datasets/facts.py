@@ -39,7 +39,7 @@ class Facts:
         return cls(triples, split, np.zeros(len(split), bool))
 
     @classmethod
-    def joined(cls, parts: Sequence["Facts"]) -> Self:
+    def joined(cls, parts: Sequence[Facts]) -> Self:
         """The rows of all parts. One that lacks an optional column gets the others' median."""
         joined = {}
         for name in {name for part in parts for name in part.columns()}:

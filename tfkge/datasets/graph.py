@@ -43,7 +43,7 @@ class KnowledgeGraph:
         self.name = name
         self.notes = notes
         if not isinstance(train, Facts):
-            train = Facts.of(*map(self._checked, SPLITS, (train, valid, test)))
+            train = Facts.of(*map(self._checked, SPLITS, (train, valid, test), strict=True))
         self.facts = train.sorted()
         self.train, self.valid, self.test = (self.facts.of_split(s).triples for s in SPLITS)
 
@@ -144,11 +144,11 @@ class KnowledgeGraph:
             return triples[np.arange(sample) * len(triples) // sample]
         return triples
 
-    def with_facts(self, facts: Facts) -> "KnowledgeGraph":
+    def with_facts(self, facts: Facts) -> KnowledgeGraph:
         """A graph of the same labels and name."""
         return KnowledgeGraph(self.vocabulary, facts, name=self.name, notes=self.notes)
 
-    def unsplit(self) -> "KnowledgeGraph":
+    def unsplit(self) -> KnowledgeGraph:
         """The graph with every fact in train."""
         return self.with_facts(self.facts.unsplit())
 
@@ -180,8 +180,8 @@ class KnowledgeGraph:
         sample: int | None = None,
         relations: Sequence[str] | None = None,
         seed: int = 0,
-        epoch: "tf.Variable | None" = None,
-    ) -> "tf.data.Dataset":
+        epoch: tf.Variable | None = None,
+    ) -> tf.data.Dataset:
         """Both directions of a split's triples, for `fit` or `evaluate`.
 
         Args:
@@ -216,7 +216,7 @@ class KnowledgeGraph:
         np.savez(path, labels=text, train=self.train, valid=self.valid, test=self.test)
 
     @classmethod
-    def restore(cls, path: Path) -> "KnowledgeGraph":
+    def restore(cls, path: Path) -> KnowledgeGraph:
         with np.load(path) as archive:
             name, entities, relations = json.loads(archive["labels"].tobytes())
             train, valid, test = (archive[split] for split in SPLITS)

@@ -59,7 +59,7 @@ class GraphIndex:
         return np.diff(self.starts)
 
     @functools.cached_property
-    def counts(self) -> "sparse.csr_array":
+    def counts(self) -> sparse.csr_array:
         """`[entities, 2 relations]`: how many answers each query has."""
         return counted(self.heads, self.relations, self._sizes)
 
@@ -91,7 +91,7 @@ class GraphIndex:
         is_telling[:, 0] = False
         return (counts > 0) | ~is_telling
 
-    def without(self, triples: Ids) -> "GraphIndex":
+    def without(self, triples: Ids) -> GraphIndex:
         """The index of the other facts."""
         removed = keys(with_reciprocals(triples, self.num_relations), self._sizes)
         is_kept = np.ones(len(self._keys), bool)
@@ -131,7 +131,7 @@ def expand_spans(starts: Ids, counts: Ids) -> tuple[Ids, Ids]:
     return spans, np.arange(len(spans)) + (starts - (np.cumsum(counts) - counts))[spans]
 
 
-def counted(rows: Ids, columns: Ids, shape: tuple[int, ...]) -> "sparse.csr_array":
+def counted(rows: Ids, columns: Ids, shape: tuple[int, ...]) -> sparse.csr_array:
     """How often each place occurs."""
     from scipy import sparse  # Most commands do without it.
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from tfkge._support.errors import InputError, require
 from tfkge.datasets.benchmarks import BENCHMARKS
@@ -15,7 +15,7 @@ from tfkge.datasets.reading.layout import Layout
 from tfkge.datasets.vocabulary import Labels, Vocabulary
 
 #: A name, a path or a DataFrame.
-Source: TypeAlias = Any
+type Source = Any
 
 
 def load(

@@ -25,7 +25,7 @@ class Names(dict[str, str]):
             self._by_name.setdefault(composed(name), []).append(label)
 
     @classmethod
-    def of(cls, vocabulary: Vocabulary) -> "Names | None":
+    def of(cls, vocabulary: Vocabulary) -> Names | None:
         """The names that came with a graph, if any."""
         return cls(vocabulary.names, vocabulary) if vocabulary.names else None
 
@@ -36,7 +36,7 @@ class Names(dict[str, str]):
         vocabulary: Vocabulary,
         encoding: str = "utf-8",
         on_note: Callable[[str], object] | None = None,
-    ) -> "Names":
+    ) -> Names:
         """Reads a table of labels and names. `on_note` is told which columns were taken."""
         from tfkge.datasets.reading import formats, nodes
 

@@ -27,7 +27,7 @@ class Pairs:
         pairs, edges = expand_spans(starts, stops - starts)
         return pairs, (self._keys[edges] % self._relations).astype(np.int32)
 
-    def together(self, with_loops: bool = True) -> "sparse.csr_array":
+    def together(self, with_loops: bool = True) -> sparse.csr_array:
         """`[2 relations, 2 relations]`: the pairs that have both, of those with several edges."""
         pairs = self._keys // self._relations
         is_repeat = pairs[1:] == pairs[:-1]

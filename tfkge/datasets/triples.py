@@ -1,11 +1,9 @@
 """Array functions on `[n, 3]` triples of ids: head, relation, tail."""
 
-from typing import TypeAlias
-
 import numpy as np
 import numpy.typing as npt
 
-Ids: TypeAlias = npt.NDArray[np.integer]
+type Ids = npt.NDArray[np.integer]
 
 NO_TRIPLES = np.zeros((0, 3), np.int32)
 

@@ -108,7 +108,7 @@ class Vocabulary:
             raise not_found(name, "type", set(itertools.chain.from_iterable(self.types.values())))
         return np.array(ids, np.int32)
 
-    def described_by(self, *others: "Vocabulary") -> "Vocabulary":
+    def described_by(self, *others: Vocabulary) -> Vocabulary:
         """The same labels, with the others' types and names too. The last one's prevail."""
         if not any(other.types or other.names for other in others if other is not self):
             return self
@@ -131,22 +131,24 @@ class Vocabulary:
     def labels(self, triples: Ids) -> list[Labels]:
         return [(self.entities[h], self.relations[r], self.entities[t]) for h, r, t in triples]
 
-    def translate(self, triples: Ids, source: "Vocabulary") -> Ids:
+    def translate(self, triples: Ids, source: Vocabulary) -> Ids:
         """Triples of `source`'s ids, in these. A label that is not here becomes -1."""
         if source == self:
             return triples
         entities = np.array([self.entity_ids.get(x, -1) for x in source.entities], np.int32)
         relations = np.array([self.relation_ids.get(x, -1) for x in source.relations], np.int32)
-        return np.stack(list(map(np.take, (entities, relations, entities), triples.T)), axis=1)
+        return np.stack(
+            list(map(np.take, (entities, relations, entities), triples.T, strict=True)), axis=1
+        )
 
-    def extended(self, other: "Vocabulary") -> "Vocabulary":
+    def extended(self, other: Vocabulary) -> Vocabulary:
         """These labels, and after them those that only `other` has."""
         return Vocabulary(
             [*self.entities, *(x for x in other.entities if x not in self.entity_ids)],
             [*self.relations, *(x for x in other.relations if x not in self.relation_ids)],
         ).described_by(self, other)
 
-    def difference(self, other: "Vocabulary") -> str:
+    def difference(self, other: Vocabulary) -> str:
         """Says in a few words how two unequal vocabularies differ."""
         for kind in ("entities", "relations"):
             if unshared := set(getattr(self, kind)) ^ set(getattr(other, kind)):

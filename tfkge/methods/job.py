@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypedDict
 
 import keras
 import tensorflow as tf
@@ -18,7 +18,6 @@ from tfkge.models.stored import StoredPredictor
 from tfkge.optimizers import HoldThenDecay, RowAdam
 from tfkge.training import Trainer
 
-_Result = TypeVar("_Result")
 Runs = Sequence[tuple[Recipe, KnowledgeGraph]]
 
 
@@ -66,10 +65,10 @@ class Job:
 
     recipe: Recipe
     graph: KnowledgeGraph
-    run_all: Callable[["Job", Runs], list[StoredPredictor]]
+    run_all: Callable[[Job, Runs], list[StoredPredictor]]
     given_teachers: Sequence[Predictor] = ()
     given_start: StoredPredictor | None = None
-    previous: "Job | None" = None
+    previous: Job | None = None
     strategy: tf.distribute.Strategy = dataclasses.field(default_factory=tf.distribute.get_strategy)
     progress: bool = False
     extra_callbacks: Sequence[keras.callbacks.Callback] = ()
@@ -98,7 +97,7 @@ class Job:
         kept = self.checkpoint and self.checkpoint.with_suffix("") / name
         return distribution.divided(self.strategy, tasks, kept)
 
-    def once(self, name: str, make: Callable[[], _Result]) -> _Result:
+    def once[Result](self, name: str, make: Callable[[], Result]) -> Result:
         """`make()`, kept with the job, so that one which continues it need not redo it."""
         if name not in self._kept:
             self._kept[name] = make()

@@ -50,11 +50,11 @@ _SPACE_BY_LOSS: dict[str, Space] = {
 class ScorerMethod(Method):
     """A method whose result is a scorer. A subclass needs only a `name` and a `trainer`."""
 
-    def trainer(self, student: "LinkPredictor", job: "Job") -> "ScorerTrainer":
+    def trainer(self, student: LinkPredictor, job: Job) -> ScorerTrainer:
         """The Keras model that trains the student's scorer, made under the job's strategy."""
         return student
 
-    def prepare(self, job: "Job") -> None:
+    def prepare(self, job: Job) -> None:
         """Does what must come before the strategy's scope, such as training the teachers."""
         _ = job.teachers, job.start
 
@@ -63,12 +63,12 @@ class ScorerMethod(Method):
         changes.setdefault("method", cls())
         return scorer_recipe(graph, **changes)
 
-    def untrained(self, recipe: Recipe, graph: KnowledgeGraph) -> "LinkPredictor":
+    def untrained(self, recipe: Recipe, graph: KnowledgeGraph) -> LinkPredictor:
         from tfkge.methods.students import new_student
 
         return new_student(recipe, graph)
 
-    def build(self, job: "Job") -> "ScorerTrainer":
+    def build(self, job: Job) -> ScorerTrainer:
         """The trainer, seeded, compiled and at its first weights."""
         from tfkge.methods import students
 
@@ -81,15 +81,15 @@ class ScorerMethod(Method):
             students.start_from(trainer, job.start, job.recipe, job.graph)
         return trainer
 
-    def train(self, job: "Job") -> "LinkPredictor":
+    def train(self, job: Job) -> LinkPredictor:
         from tfkge.models import LinkPredictor
 
         trainer = self.build(job)
         return job.fit(trainer, lambda: LinkPredictor.of_graph(trainer.scorer.copy(), job.graph))
 
     def plan_update(
-        self, model: "LinkPredictor", earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
-    ) -> tuple[Recipe, "LinkPredictor"]:
+        self, model: LinkPredictor, earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
+    ) -> tuple[Recipe, LinkPredictor]:
         from tfkge.methods import students
 
         old = model.scorer

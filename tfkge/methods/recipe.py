@@ -79,8 +79,8 @@ class Recipe(Settings):
     patience: int | None = None
     seed: int = 0
     method: Method = dataclasses.field(default_factory=lambda: METHODS["plain"]())
-    teachers: tuple["Recipe", ...] = ()
-    start: "Recipe | None" = None
+    teachers: tuple[Recipe, ...] = ()
+    start: Recipe | None = None
     validation_triples: int | None = None
     validation_protocol: str | None = None
     settled_rate: float | None = None
@@ -128,7 +128,7 @@ class Recipe(Settings):
         return self.method.label(self)
 
     @property
-    def prerequisites(self) -> tuple["Recipe", ...]:
+    def prerequisites(self) -> tuple[Recipe, ...]:
         return (*self.teachers, *filter(None, [self.start]))
 
     def replace(self, **changes: Any) -> Self:

@@ -101,6 +101,6 @@ class Ensemble(Scorer):
         return {"name": self.name, "members": members, "shares": list(self.shares)}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "Ensemble":
+    def from_config(cls, config: dict[str, Any]) -> Ensemble:
         members = [keras.saving.deserialize_keras_object(member) for member in config["members"]]
         return cls(**config | {"members": members})

@@ -178,7 +178,7 @@ class Predictor:
         ids = np.array([self._query_ids(*query) for query in queries], np.int32).reshape(-1, 2)
         among = None if candidates is None else np.unique(self._entity_ids(candidates))
         best = self.top_k_ids(ids[:, 0], ids[:, 1], k, include_known, among)
-        return list(map(self._labelled, *best))
+        return list(map(self._labelled, *best, strict=True))
 
     def top_k_ids(
         self,

@@ -222,7 +222,7 @@ class Reasoner(StoredPredictor):
         return cls(*parts, name=config["name"])
 
 
-def _moved(calibration: "Calibration", graph: KnowledgeGraph) -> "Calibration":
+def _moved(calibration: Calibration, graph: KnowledgeGraph) -> Calibration:
     from tfkge.ranking.calibrating import for_other_facts  # SciPy's optimisers are slow to import.
 
     return for_other_facts(calibration, graph)

@@ -51,7 +51,7 @@ def open_recorded(source: str | os.PathLike[str]) -> Predictor | None:
     try:
         with zipfile.ZipFile(path) as archive:
             model = RecordedPredictor(archive)
-    except (OSError, zipfile.BadZipFile, LookupError, TypeError, ValueError):
+    except OSError, zipfile.BadZipFile, LookupError, TypeError, ValueError:
         return None
     if path.suffix != ".keras":
         return None

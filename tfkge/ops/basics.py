@@ -1,14 +1,14 @@
 """Small functions that the other ops and the layers share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import tensorflow as tf
 from keras import ops
 
-Tensor: TypeAlias = Any  # Keras has no common tensor type.
+type Tensor = Any  # Keras has no common tensor type.
 #: Tensors with a row for each example, by name. `tfkge.datasets.batches` lists the names.
-Batch: TypeAlias = dict[str, Tensor]
+type Batch = dict[str, Tensor]
 
 # Small enough to change no result, and large enough for 1 / sqrt(x)^3 to fit float32.
 TINY = 1e-15

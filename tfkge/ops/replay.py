@@ -73,7 +73,7 @@ _ATTRIBUTES = {
 
 
 def record(
-    function: "tf.types.experimental.ConcreteFunction", weights: Sequence[Any]
+    function: tf.types.experimental.ConcreteFunction, weights: Sequence[Any]
 ) -> Recording | None:
     """Of a function with one result. None if it needs another operation or another variable."""
     import tensorflow as tf

@@ -6,13 +6,13 @@ The formulas take NumPy arrays or tensors, so that an export has the same ones.
 import dataclasses
 import sys
 from collections.abc import Mapping
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 
 from tfkge._support.errors import require
 
-Tensor: TypeAlias = Any
+type Tensor = Any
 
 #: The share of true triples in a list, for a model that has to assume one.
 DEFAULT_BASE_RATE = 0.5

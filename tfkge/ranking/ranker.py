@@ -101,7 +101,7 @@ class Ranker:
             best.entities[rows] = columns if among is None else among[columns]
         return best
 
-    def ranks(self, batch: "Batch") -> np.ndarray:
+    def ranks(self, batch: Batch) -> np.ndarray:
         """The filtered rank of each answer in one of `kg.batches(split, ranking=True)`."""
         heads, relations, answers, known = (
             np.asarray(batch[name]) for name in ("heads", "relations", "tails", "known")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _TAILS_PER_CALL = 8192
 
 
-def recording_of(scorer: "Scorer") -> Recording | None:
+def recording_of(scorer: Scorer) -> Recording | None:
     """How it scores a list of tails for one query. None for a scorer of the user's, which may
     change, and for one that holds other layers."""
     import tensorflow as tf

@@ -44,10 +44,10 @@ class Selection(NamedTuple):
     busy_answers: int = 48
     busy_factor: int = 6
 
-    def sized(self, num_entities: int, factor: int) -> "Selection":
+    def sized(self, num_entities: int, factor: int) -> Selection:
         return self.holding(min(self.num_candidates * factor, num_entities))
 
-    def holding(self, count: int) -> "Selection":
+    def holding(self, count: int) -> Selection:
         edges = self.num_edges * -(-count // self.num_candidates)
         return self._replace(num_candidates=count, num_edges=edges)
 

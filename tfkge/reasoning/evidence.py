@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -21,7 +21,6 @@ from tfkge.reasoning.feature import NOBODY, feature_named, replaced
 SELECTION = "candidates"
 _QUERIES_PER_SPREAD = 32  # What they reach stays in the cache.
 _WIDEST_IN_BULK = 3
-_Result = TypeVar("_Result")
 #: From some rows of a batch and their `[B, K]` candidates, to the candidates that they are to have.
 Revision = Callable[[slice, Ids], Ids]
 
@@ -144,12 +143,12 @@ class Evidence:
         proposals = [*given, *(x for x in lists if x is not None)]
         return fuse(self.index, heads, relations, proposals, selection)
 
-    def map(
-        self, work: Callable[[slice, Cases], _Result], queries: Ids, factor: int = 1
-    ) -> list[_Result]:
+    def map[Result](
+        self, work: Callable[[slice, Cases], Result], queries: Ids, factor: int = 1
+    ) -> list[Result]:
         """`work(rows, cases)` for each chunk of `[n, 2]` queries, on every core."""
 
-        def chunk(rows: slice) -> _Result:
+        def chunk(rows: slice) -> Result:
             return work(rows, self.cases(queries[rows, 0], queries[rows, 1], factor))
 
         size = QUERIES_PER_CALL // (1 if factor <= _WIDEST_IN_BULK else 8)

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -117,10 +117,9 @@ def replaced(defaults: Any, changes: Mapping[str, Any], owner: str) -> Any:
 
 #: Every kind of evidence, by its name.
 FEATURES: dict[str, type[Feature]] = {}
-_Class = TypeVar("_Class", bound=type[Feature])
 
 
-def register_feature(cls: _Class) -> _Class:
+def register_feature[Class: type[Feature]](cls: Class) -> Class:
     """Lets recipes and saved reasoners find a kind of evidence."""
     FEATURES[cls.name] = cls
     return cls

@@ -4,7 +4,7 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -22,7 +22,6 @@ kernel: _Decorator = _compiler(cache=True, nogil=True, error_model="numpy")
 step_kernel: _Decorator = _compiler(cache=True, forceinline=True, error_model="numpy", _nrt=False)
 
 _BINS = 256
-_Made = TypeVar("_Made")
 _THREAD = threading.local()
 
 
@@ -39,13 +38,13 @@ class Groups(NamedTuple):
     sharers: Ids
 
 
-def once_per_index(make: Callable[[GraphIndex], _Made]) -> Callable[[GraphIndex], _Made]:
+def once_per_index[Made](make: Callable[[GraphIndex], Made]) -> Callable[[GraphIndex], Made]:
     """Keeps a function's result for as long as the index lives."""
-    made: weakref.WeakKeyDictionary[GraphIndex, _Made] = weakref.WeakKeyDictionary()
+    made: weakref.WeakKeyDictionary[GraphIndex, Made] = weakref.WeakKeyDictionary()
     lock = threading.Lock()
 
     @functools.wraps(make)
-    def kept(index: GraphIndex) -> _Made:
+    def kept(index: GraphIndex) -> Made:
         with lock:
             if index not in made:
                 made[index] = make(index)

@@ -24,7 +24,7 @@ class Priors(NamedTuple):
     #: For each entity, bit `r % 64` of each relation `r` that it has. Most searches end here.
     marks: Ids
 
-    def raised(self, power: float) -> "Priors":
+    def raised(self, power: float) -> Priors:
         return Priors(self.by_group**power, self.unanswered**power, self.marks)
 
 

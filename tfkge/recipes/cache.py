@@ -26,12 +26,12 @@ class RunFolder:
     def is_finished(self) -> bool:
         return self.record.exists() and self.model.exists()
 
-    def read_record(self) -> "Record":
+    def read_record(self) -> Record:
         return json.loads(self.record.read_text(encoding="utf-8"))
 
 
 @contextlib.contextmanager
-def opened(cache: Path, run_id: str, strategy: "tf.distribute.Strategy") -> Iterator[RunFolder]:
+def opened(cache: Path, run_id: str, strategy: tf.distribute.Strategy) -> Iterator[RunFolder]:
     """The run's folder, locked, so that a second process waits rather than trains it too.
 
     A worker that is not the chief gets a passing copy of the chief's, and needs no shared disk.

@@ -42,7 +42,7 @@ def _commit() -> str | None:
             )
             for arguments in (["rev-parse", "--short=12", "HEAD"], ["status", "--porcelain", "."])
         )
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
     return commit.strip() + ("-dirty" if changes else "")
 

@@ -16,7 +16,7 @@ class Parallelogram(NamedTuple):
     tail_slope: float
     head_slope: float
 
-    def mirrored(self) -> "Parallelogram":
+    def mirrored(self) -> Parallelogram:
         """The inverse relation: the reflection in the line `h = t`."""
         return Parallelogram(self.tail_center, self.head_center, self.head_slope, self.tail_slope)
 

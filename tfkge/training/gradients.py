@@ -1,13 +1,13 @@
 """Sparse gradients on their way to the optimiser."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import keras
 import tensorflow as tf
 
 from tfkge.optimizers import RowAdam
 
-Gradient: TypeAlias = tf.Tensor | tf.IndexedSlices | None
+type Gradient = tf.Tensor | tf.IndexedSlices | None
 _USUAL_SLICES = 1000
 
 
@@ -35,7 +35,7 @@ def apply(
     # would measure them unsummed. Dense gradients are right for both.
     clips = optimizer.clipnorm or optimizer.clipvalue or optimizer.global_clipnorm
     if clips or not isinstance(optimizer, RowAdam):
-        gradients = list(map(_dense, gradients, weights))
+        gradients = list(map(_dense, gradients, weights, strict=True))
     optimizer.apply(gradients, weights)
 
 

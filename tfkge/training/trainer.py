@@ -47,7 +47,7 @@ class _Compiled:
 class _Losses(keras.layers.Layer):
     """A model's losses as one call of a layer, which is where Keras collects `add_loss`."""
 
-    def __init__(self, model: "Trainer") -> None:
+    def __init__(self, model: Trainer) -> None:
         super().__init__(autocast=False, name="losses")
         self.model = model
         self.built = True

@@ -57,7 +57,7 @@ def _refuse_ratings(grid: Grid, used: list[int]) -> None:
     """Two columns of many ids, and then one of a few numbers, are not head, relation and tail."""
     *pair, third = used[:3]
     columns = [grid.columns[c] for c in used[:3]]
-    if not all(map(mostly, columns, (WHOLE, WHOLE, NUMBER))):
+    if not all(map(mostly, columns, (WHOLE, WHOLE, NUMBER), strict=True)):
         return
     varied = [len(pc.unique(column)) for column in columns]
     if varied[2] <= _MOST_RATINGS < min(varied[:2]):

@@ -56,14 +56,14 @@ class Distillation(MulDESettings, ScorerMethod):
 
     @classmethod
     def objection(
-        cls, graph: KnowledgeGraph, changes: Mapping[str, Any], teachers: Sequence["Predictor"]
+        cls, graph: KnowledgeGraph, changes: Mapping[str, Any], teachers: Sequence[Predictor]
     ) -> str | None:
         return None if all(hasattr(x, "scorer") for x in teachers) else "a teacher is no scorer"
 
     def label(self, recipe: Recipe) -> str:
         return f"MulDE-{recipe.scorer}-{recipe.dim}"
 
-    def trainer(self, student: "LinkPredictor", job: "Job") -> "MulDE":
+    def trainer(self, student: LinkPredictor, job: Job) -> MulDE:
         from tfkge.methods.mulde.model import MulDE
 
         return MulDE(student, job.teachers, **dataclasses.asdict(self))
@@ -73,8 +73,8 @@ class Distillation(MulDESettings, ScorerMethod):
         return self.refresh_every if self.keeps_candidates else 1
 
     def plan_update(
-        self, model: "LinkPredictor", earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
-    ) -> tuple[Recipe, "LinkPredictor"]:
+        self, model: LinkPredictor, earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
+    ) -> tuple[Recipe, LinkPredictor]:
         """Without teachers, since they lack the new labels."""
         return Plain().plan_update(model, earlier and earlier.start, graph, **changes)
 

@@ -172,7 +172,7 @@ class MulDE(ScorerTrainer):
         }
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> "MulDE":
+    def from_config(cls, config: dict[str, Any]) -> MulDE:
         junior = keras.saving.deserialize_keras_object(config["junior"])
         scorers = map(keras.saving.deserialize_keras_object, config["teachers"])
         teachers = [LinkPredictor(scorer, junior.vocabulary) for scorer in scorers]

@@ -84,13 +84,13 @@ class Reasoning(ReasoningSettings, Method):
         size = queries * _BYTES_PER_QUERY + len(graph.train) * _BYTES_PER_TRIPLE
         return Cost(seconds, _RUNTIME_BYTES + size)
 
-    def untrained(self, recipe: Recipe, graph: KnowledgeGraph) -> "Reasoner":
+    def untrained(self, recipe: Recipe, graph: KnowledgeGraph) -> Reasoner:
         from tfkge.methods.reasoning import training
 
         members = [teacher.method.untrained(teacher, graph) for teacher in recipe.teachers]
         return training.assembled(training.new_reranker(recipe, graph), recipe, graph, members)
 
-    def train(self, job: "Job") -> "Reasoner":
+    def train(self, job: Job) -> Reasoner:
         from tfkge.methods.reasoning import training
 
         if self.retrain:
@@ -106,8 +106,8 @@ class Reasoning(ReasoningSettings, Method):
         return recipe.replace(method=dataclasses.replace(self, retrain=False))
 
     def plan_update(
-        self, model: "Reasoner", earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
-    ) -> tuple[Recipe, "Reasoner"]:
+        self, model: Reasoner, earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
+    ) -> tuple[Recipe, Reasoner]:
         """It trains anew if asked to by a change, for new relations, or after much growth."""
         has_grown = len(graph.train) > (1 + self.regrowth) * model.num_trained
         has_new_relations = graph.num_relations > len(model.vocabulary.relations)

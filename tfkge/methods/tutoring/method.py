@@ -60,7 +60,7 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
 
     @classmethod
     def objection(
-        cls, graph: KnowledgeGraph, changes: Mapping[str, Any], teachers: Sequence["Predictor"]
+        cls, graph: KnowledgeGraph, changes: Mapping[str, Any], teachers: Sequence[Predictor]
     ) -> str | None:
         if "start" in changes:
             return "the recipe is a plain one, and tutoring does not start from such"
@@ -73,19 +73,19 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
     def label(self, recipe: Recipe) -> str:
         return f"Tutored-{recipe.scorer}-{recipe.dim}"
 
-    def prepare(self, job: "Job") -> None:
+    def prepare(self, job: Job) -> None:
         _ = job.start
         self._soft_labels(job)
 
-    def trainer(self, student: "LinkPredictor", job: "Job") -> "Student":
+    def trainer(self, student: LinkPredictor, job: Job) -> Student:
         from tfkge.methods.tutoring.student import Student
 
         return Student(student, self._soft_labels(job), self)
 
-    def _soft_labels(self, job: "Job") -> "SoftLabels":
+    def _soft_labels(self, job: Job) -> SoftLabels:
         from tfkge.methods.tutoring import soft_labels
 
-        def make() -> "SoftLabels":
+        def make() -> SoftLabels:
             teacher, started = self._teacher(job), time.perf_counter()
             divided = functools.partial(job.divided, "soft labels")
             asking = soft_labels.Asking(job.graph, teacher, self, job.progress, divided)
@@ -101,7 +101,7 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
 
         return job.once("soft labels", make)
 
-    def _mostly_its_own(self, job: "Job", asking: "Asking") -> "SoftLabels":
+    def _mostly_its_own(self, job: Job, asking: Asking) -> SoftLabels:
         from tfkge.methods.students import new_shares
         from tfkge.methods.tutoring.soft_labels import from_both
 
@@ -116,8 +116,8 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
         return from_both(asking, own, new_shares(start, job.graph)["entities"], job.recipe.seed)
 
     def plan_update(
-        self, model: "LinkPredictor", earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
-    ) -> tuple[Recipe, "LinkPredictor"]:
+        self, model: LinkPredictor, earlier: Recipe | None, graph: KnowledgeGraph, **changes: Any
+    ) -> tuple[Recipe, LinkPredictor]:
         """A brief reasoner teaches the queries near the new facts."""
         recipe, start = super().plan_update(model, earlier, graph, **changes)
         new_share = 1 - len(model.trained_on) / len(graph.train)
@@ -131,12 +131,12 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
         )
         return with_values(recipe, {"asked_share": share}).replace(teachers=[teacher]), start
 
-    def _teacher(self, job: "Job") -> "Ranker":
+    def _teacher(self, job: Job) -> Ranker:
         import keras
 
         from tfkge.models import ensemble
 
-        def make() -> "Ranker":
+        def make() -> Ranker:
             models = job.given_teachers or job.run([(x, job.graph) for x in self._reasoners(job)])
             return ensemble(models).ranker().with_facts(job.graph.train_index).cheaper()
 
@@ -146,7 +146,7 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
         keras.utils.set_random_seed(job.recipe.seed)
         return teacher
 
-    def _reasoners(self, job: "Job") -> list[Recipe]:
+    def _reasoners(self, job: Job) -> list[Recipe]:
         """The recipe's teachers. If those are scorers, one reasoner that reads their scores."""
         recipes = job.recipe.teachers
         if not all(isinstance(recipe.method, Reasoning) for recipe in recipes):
