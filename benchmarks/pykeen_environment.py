@@ -9,7 +9,7 @@ from absl import flags
 
 from measuring import ROOT
 
-REQUIREMENTS = ("torch==2.13.0", "pykeen==1.11.1")
+REQUIREMENTS = ("torch==2.16.0", "pykeen==1.11.1")
 # What tfkge sets for itself. Without it, page faults make PyKEEN slower, and erratic.
 ALLOCATOR = {"MMAP_THRESHOLD": 32 << 20, "TOP_PAD": 64 << 20, "TRIM_THRESHOLD": 512 << 20}
 

@@ -108,7 +108,7 @@ def listing(owner, name, describe):
 listing(Runner, "_train", lambda _, job: job.recipe.label)
 listing(training, "hidden_examples", lambda *arguments: f"fold {arguments[-1][1]}")
 listing(soft_labels.Asking, "_task", lambda *_: "labels")
-soft_labels._QUERIES_PER_CHUNK, soft_labels._CHUNKS_PER_TASK = 200, 1
+soft_labels._QUERIES_PER_CHUNK, soft_labels._CHUNKS_PER_TASK = 300, 1
 graph, recipes = tfkge.datasets.family(40), tfkge.recipes
 brief = {"epochs": 1, "batch_size": 100}
 teacher = recipes.default_recipe(graph, "TransE", 4, **brief)

@@ -23,6 +23,7 @@ def test_a_recording_gives_the_layers_scores(kg, name, options):
         queries = np.int32([[0, 5, 7], [0, 3, kg.num_relations]])
         found = recorded.ranker().scores(*queries)
         np.testing.assert_allclose(found, model.ranker().scores(*queries), rtol=1e-3, atol=1e-4)
+        np.testing.assert_array_equal(recorded.embeddings(), model.scorer.entity)
 
 
 def test_predict_imports_no_tensorflow_and_answers_as_the_model_does(kg):

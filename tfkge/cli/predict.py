@@ -142,8 +142,11 @@ def _show(values: Flags, rows: Sequence[Row], output: Path | None) -> None:
     show_table(values, rows, output)
 
 
-def _with_embeddings(model_path: str) -> tfkge.LinkPredictor:
-    if not isinstance(model := tfkge.load_model(model_path), tfkge.LinkPredictor):
+def _with_embeddings(model_path: str) -> tfkge.models.Predictor:
+    from tfkge.models.recorded import open_recorded
+
+    model = open_recorded(model_path) or tfkge.load_model(model_path)
+    if model.reads_facts:
         raise InputError(f"{model_path} is no scorer. `tfkge distill` makes one, with embeddings.")
     return model
 

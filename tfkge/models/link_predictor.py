@@ -1,25 +1,22 @@
 """A scorer with its labels: the model that is trained, saved and asked."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
 import keras
 import numpy as np
 
-from tfkge._support.errors import InputError, require, require_finite
+from tfkge._support.errors import InputError, require
 from tfkge._support.serialization import register
 from tfkge.datasets import Facts, KnowledgeGraph, Vocabulary
 from tfkge.datasets.triples import NO_TRIPLES, Ids
 from tfkge.layers import Scorer
 from tfkge.layers.speede import ParallelogramScorer
-from tfkge.models.predictor import Prediction
 from tfkge.models.recorded import RECORDING_FILE
 from tfkge.models.stored import StoredPredictor
-from tfkge.ops.basics import TINY
 from tfkge.ranking import ScorerRanker
-from tfkge.ranking.ranker import highest
 from tfkge.ranking.recorded import recording_of
 from tfkge.training import ScorerTrainer
 
@@ -66,20 +63,8 @@ class LinkPredictor(StoredPredictor, ScorerTrainer):
     def new_ranker(self) -> ScorerRanker:
         return ScorerRanker(self.scorer, self.trained_on)
 
-    def embeddings(self, entities: Iterable[str] | None = None) -> np.ndarray:
-        """A row for each of `entities`, or for each of `vocabulary.entities`."""
-        table = self.scorer.entity.numpy()
-        return table if entities is None else table[self._entity_ids(entities)]
-
-    def neighbours(self, entity: str, k: int = 10) -> list[Prediction]:
-        """The other entities with the most alike embeddings. The score is their cosine."""
-        require(k > 0, "k", "positive", k)
-        own, table = self.vocabulary.entity_id(entity), require_finite(self.embeddings())
-        lengths = np.sqrt(np.maximum(np.einsum("nd,nd->n", table, table), TINY))
-        cosines = table @ table[own] / (lengths * lengths[own])
-        cosines[own] = -np.inf
-        (best,), (cosines,) = highest(cosines[None], min(k, len(table)))
-        return self._labelled(best, cosines)
+    def entity_table(self) -> np.ndarray:
+        return self.scorer.entity.numpy()
 
     def is_inside(self, head: str, relation: str, tail: str) -> bool:
         """For SpeedE and its relatives: whether the triple is inside its parallelogram."""

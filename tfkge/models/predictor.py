@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from tfkge._support.errors import InputError, require
+from tfkge._support.errors import InputError, require, require_finite
 from tfkge.datasets import Facts, KnowledgeGraph, Names, Vocabulary, facts_file
 from tfkge.datasets.triples import Ids
 from tfkge.datasets.vocabulary import Labels
 from tfkge.ranking import Ranker
 from tfkge.ranking.calibration import Calibration
-from tfkge.ranking.ranker import Best
+from tfkge.ranking.ranker import Best, highest
 
 #: A relation has loops if at least this share of its heads are their own tail. Fewer are slips.
 _LEAST_SHARE_OF_LOOPS = 0.01
@@ -236,6 +236,24 @@ class Predictor:
         """The names that came with its graph, if any."""
         self._derived.names = self._derived.names or Names.of(self.vocabulary)
         return self._derived.names
+
+    def entity_table(self) -> np.ndarray:
+        raise InputError("This model is no scorer. `tfkge distill` makes one, with embeddings.")
+
+    def embeddings(self, entities: Iterable[str] | None = None) -> np.ndarray:
+        """A row for each of `entities`, or for each of `vocabulary.entities`."""
+        table = self.entity_table()
+        return table if entities is None else table[self._entity_ids(entities)]
+
+    def neighbours(self, entity: str, k: int = 10) -> list[Prediction]:
+        """The other entities with the most alike embeddings. The score is their cosine."""
+        require(k > 0, "k", "positive", k)
+        own, table = self.vocabulary.entity_id(entity), require_finite(self.embeddings())
+        lengths = np.sqrt(np.maximum(np.einsum("nd,nd->n", table, table), 1e-15))
+        cosines = table @ table[own] / (lengths * lengths[own])
+        cosines[own] = -np.inf
+        (best,), (cosines,) = highest(cosines[None], min(k, len(table)))
+        return self._labelled(best, cosines)
 
     def explain(
         self,

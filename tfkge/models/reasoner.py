@@ -2,7 +2,7 @@
 
 import dataclasses
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import keras
@@ -157,7 +157,7 @@ class Reasoner(StoredPredictor):
             for reason, evidence, effect in reasons_for(ranker, triple, k)
         ]
 
-    def embeddings(self, entities: Sequence[str]) -> np.ndarray:
+    def embeddings(self, entities: Iterable[str] | None = None) -> np.ndarray:
         """A row for each entity, from the embeddings that are part of its evidence."""
         if not self.teacher:
             raise InputError(
@@ -165,7 +165,8 @@ class Reasoner(StoredPredictor):
             )
         rows = {label: row for row, label in enumerate(self.teacher.entities)}
         table = np.pad(self.teacher.scorer.entity.numpy(), [(0, 1), (0, 0)])
-        return table[[rows.get(label, -1) for label in entities]]
+        labels = self.vocabulary.entities if entities is None else entities
+        return table[[rows.get(label, -1) for label in labels]]
 
     def _as_evidence(self, graph: KnowledgeGraph) -> tuple[Vocabulary, Facts]:
         """The labels and the facts from which to answer. Entities that stay keep their ids."""

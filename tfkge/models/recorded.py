@@ -44,6 +44,9 @@ class RecordedPredictor(Predictor):
         sizes = (len(self.vocabulary.entities), len(self.vocabulary.relations))
         return RecordedRanker(self._recording, self._weights, *sizes)
 
+    def entity_table(self) -> np.ndarray:
+        return self._weights[0]
+
 
 def open_recorded(source: str | os.PathLike[str]) -> Predictor | None:
     """None if only `load_model` can open the model and its facts, or say what is wrong."""
