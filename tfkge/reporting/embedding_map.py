@@ -21,7 +21,7 @@ def embedding_map(
     vocabulary, index = graph.vocabulary, graph.index
     has_embedding = [x in model.vocabulary.entity_ids for x in vocabulary.entities]
     ids = np.flatnonzero(has_embedding & (index.degrees > 0))
-    if len(ids) < _FEWEST_POINTS or not hasattr(model, "embeddings"):
+    if len(ids) < _FEWEST_POINTS:
         raise InputError("The model has too few embeddings for a map.")
     if len(ids) > _MOST_POINTS:
         chances = np.sqrt(index.degrees[ids]) / np.sqrt(index.degrees[ids]).sum()
