@@ -8,7 +8,7 @@ from typing import NamedTuple
 from absl import app, flags
 
 import graphs
-from measuring import RESULTS, replace_rows, timed_python
+from measuring import RESULTS, Row, replace_rows, timed_python
 
 OLD_SHARE = 0.95
 SCORED_ROWS = 10_000
@@ -130,8 +130,8 @@ def main(_: list[str]) -> None:
                     continue
                 words = ["-m", "tfkge", *arguments.split(), "--json"]
                 by_command, printed = timed_python(*words, folder=folder)
-                in_python, _ = timed_python("-c", _START + program, folder=folder)
-                row = {"entities": entities, "command": command, **by_command}
+                in_python = timed_python("-c", _START + program, folder=folder)[0]
+                row: Row = {"entities": entities, "command": command, **by_command}
                 row |= {f"python_{key}": value for key, value in in_python.items()}
                 row["mrr"] = json.loads(printed)["mrr"] if '"mrr"' in printed else None
                 replace_rows(Path(FLAGS.output), [row], "entities", "command")

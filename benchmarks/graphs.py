@@ -44,8 +44,8 @@ def power_law(entities: int) -> tuple[Ids, list[str], list[str]]:
 
     onward = np.full(entities, -1)
     onward[facts[:, 0]] = np.arange(len(facts))
-    first = facts[onward[facts[:, 2]] >= 0]
-    second = facts[onward[first[:, 2]]]
+    following = onward[facts[:, 2]]
+    first, second = facts[following >= 0], facts[following[following >= 0]]
     rule = _RELATIONS // 2 + (7 * first[:, 1] + second[:, 1]) % (_RELATIONS // 2)
     composed = np.c_[first[:, 0], rule, second[:, 2]][: FACTS_PER_ENTITY * entities - len(facts)]
     labels = [f"e{i}" for i in range(entities)], [f"r{i}" for i in range(_RELATIONS)]

@@ -58,7 +58,9 @@ def with_entities_back(
         is_new = _is_new(whole)
         theirs = np.flatnonzero(is_new[whole.train[:, ::2]].any(axis=1))
         withheld = np.random.RandomState(0).permutation(theirs)[: len(theirs) // 2]
-        known = np.concatenate([whole.valid, whole.test, whole.train[withheld[_MOST_ASKED:]]])
+        unasked = withheld[_MOST_ASKED:]
+        parts = [whole.valid, whole.test, whole.train[unasked]]
+        known = np.concatenate(parts)
         splits = (np.delete(whole.train, withheld, 0), known, whole.train[withheld[:_MOST_ASKED]])
         report = tfkge.evaluation.evaluate(model, KnowledgeGraph(whole.vocabulary, *splits))
         asked = whole.vocabulary.translate(report.triples, report.vocabulary)

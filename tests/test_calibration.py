@@ -106,7 +106,7 @@ def test_two_normal_classes_give_their_exact_log_odds_for_a_list():
     fitted = fit_calibration(ranker, graph, np.ones(2, bool), false[:4000])
     assert fitted.listed == pytest.approx([1, 2, -0.5 - 2], abs=0.15)
     chance = fitted.probabilities(false[:1], np.float32([[0.5], [1]]), base_rate=0.1)
-    assert chance.numpy() == pytest.approx([0.1], abs=0.01)
+    assert chance == pytest.approx([0.1], abs=0.01)
 
 
 @pytest.mark.parametrize(("gap", "least"), [(0.0, 0.49), (1e4, 0.95)])

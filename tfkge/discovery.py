@@ -128,7 +128,8 @@ def _neediest(model: Predictor, calibration: Calibration, ends: Ids, asked: Ids,
     # Queries that make no sense are most of all queries, and lack next to nothing.
     lacking = np.cumsum(sizes[role] * needs[role, column])
     is_worthwhile = lacking <= _SHARE_SEARCHED * lacking[-1]
-    count = min(count, max(sizes[role[: is_worthwhile.sum() + 1]].sum(), _FEWEST_QUERIES))
+    worthwhile = role[: is_worthwhile.sum() + 1]
+    count = min(count, max(int(sizes[worthwhile].sum()), _FEWEST_QUERIES))
     taken = np.clip(count - (np.cumsum(sizes[role]) - sizes[role]), 0, sizes[role])
     cells, places = expand_spans((np.cumsum(sizes) - sizes)[role], taken)
     return np.unique(np.c_[by_role[places], asked[column[cells]]], axis=0).astype(np.int32)

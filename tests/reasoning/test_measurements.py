@@ -8,13 +8,16 @@ import pytest
 
 import reasoner_trials as trials
 from helpers import ROOT
+from tfkge.datasets import KnowledgeGraph
 
 
 def test_removing_the_cited_facts_lowers_the_probability_more_than_removing_others(
     model, graph, monkeypatch
 ):
-    monkeypatch.setattr(trials, "_EXPLAINED", 8)  # On so small a graph, more would overlap.
-    found = trials.faithfulness(model, graph)
+    monkeypatch.setattr(trials, "_EXPLAINED", 4)  # On so small a graph, more would overlap.
+    parts = (KnowledgeGraph(graph.vocabulary, graph.train, test=graph.test[i::8]) for i in range(8))
+    rounds = [trials.faithfulness(model, part) for part in parts]
+    found = {key: np.mean([x[key] for x in rounds]) for key in rounds[0]}
     of_cited = found["probability"] - found["without the facts cited"]
     assert of_cited > max(2 * (found["probability"] - found["without other facts nearby"]), 0.05)
     assert found["facts cited"] == found["other facts removed"] > 1

@@ -77,7 +77,7 @@ class Report:
         relations, labels = self.triples[:, 1], self.vocabulary.relations
         return [
             {"relation": labels[relation]} | _metrics(self.ranks[:, relations == relation])
-            for relation in np.unique(relations)
+            for relation in np.unique(relations).tolist()
         ]
 
     def by_query(self) -> list[Row]:

@@ -2,6 +2,7 @@
 
 import abc
 import functools
+import itertools
 from collections.abc import Callable
 
 from keras import ops
@@ -78,9 +79,8 @@ class SharedTails(Tails):
 
         def unrolled(start: Tensor, count: int) -> Tensor:
             block = (ops.slice(x, (start, 0, 0), (count, *ops.shape(x)[1:])) for x in arguments)
-            return functools.reduce(
-                combine, map(term, *(ops.unstack(x, count) for x in block), strict=True)
-            )
+            coordinates = zip(*(ops.unstack(x, count) for x in block), strict=True)
+            return functools.reduce(combine, itertools.starmap(term, coordinates))
 
         # Compiling hundreds of unrolled terms would take minutes, so most go round a loop.
         loops = 0 if width <= 2 * _UNROLLED else (width - 1) // _UNROLLED

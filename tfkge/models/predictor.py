@@ -211,7 +211,7 @@ class Predictor:
         for relation in np.unique(relations[is_wrong]):
             rows = np.flatnonzero(is_wrong & (relations == relation))
             choices = np.arange(index.num_entities, dtype=np.int32) if among is None else among
-            choices = choices[self.is_well_typed(relation, choices)]
+            choices = choices[self.is_well_typed(np.array(relation), choices)]
             best.scores[rows] = -np.inf
             if count := min(len(choices), k):
                 found = self.ranker().top_k(heads[rows], relations[rows], k, exclude, choices)

@@ -93,7 +93,7 @@ class Ranker:
         """Each query's `k` best of all entities, or of the `[C]` in `among`; all, if fewer."""
         k = min(k, self.num_entities if among is None else len(among))
         best = Best(np.empty((len(heads), k), np.int32), np.empty((len(heads), k), np.float32))
-        for rows in self._chunks(len(heads)):
+        for rows in self._chunks(len(heads) if k else 0):
             scores = self._checked_scores(heads[rows], relations[rows])
             if exclude:
                 scores[exclude(heads[rows], relations[rows])] = -np.inf

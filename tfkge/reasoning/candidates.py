@@ -153,7 +153,7 @@ def _edges_among(groups: Groups, candidates: Ids, count: int, scanned: int, plac
             entity = candidates[query, place]
             if degrees[place] > left // 4:
                 continue
-            left -= degrees[place]
+            left -= int(degrees[place])
             for group in range(firsts[entity], firsts[entity + 1]):
                 for edge in range(starts[group], starts[group + 1]):
                     other = places[tails[edge]] - 1

@@ -134,7 +134,7 @@ def affordable(worth: np.ndarray, costs: Ids, budget: int) -> Ids:
         spent[bins[i]] += costs[i] if costs[i] <= budget else 0
     last, left = 0, budget
     while last < _BINS and spent[last] <= left:
-        left -= spent[last]
+        left -= int(spent[last])
         last += 1
     chosen, count = np.empty(len(costs), np.int32), 0
     for i in range(len(costs)):

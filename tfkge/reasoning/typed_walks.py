@@ -64,7 +64,7 @@ def typed_walk(
             break
         for row in range(frontier, size):
             costs[row] = firsts[entities[row] + 1] - firsts[entities[row]]
-            worth[row] = flows[row] / max(costs[row], 1)
+            worth[row] = flows[row] / max(int(costs[row]), 1)
         count = 0
         for row in affordable(worth[frontier:size], costs[frontier:size], budgets[step]):
             entity = entities[frontier + row]

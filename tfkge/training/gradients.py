@@ -35,7 +35,7 @@ def apply(
     # would measure them unsummed. Dense gradients are right for both.
     clips = optimizer.clipnorm or optimizer.clipvalue or optimizer.global_clipnorm
     if clips or not isinstance(optimizer, RowAdam):
-        gradients = list(map(_dense, gradients, weights, strict=True))
+        gradients = [_dense(*pair) for pair in zip(gradients, weights, strict=True)]
     optimizer.apply(gradients, weights)
 
 

@@ -147,7 +147,8 @@ def _count_rules(
                 while link:
                     _add(table, code * base + kinds[link] + 1, 1)
                     link = earlier[link]
-        erase(latest, tails[starts[firsts[head]] : starts[firsts[head + 1]]])
+        first, last = starts[firsts[head]], starts[firsts[head + 1]]
+        erase(latest, tails[first:last])
 
 
 @kernel

@@ -98,7 +98,8 @@ def _spread(groups: Groups, options: WalkOptions, heads: Ids, rows: Ids) -> Reac
                     count += 1
             weight = np.float32(options.decay**step)
             for i in affordable(flows[:count], costs[:count], budget):
-                first, gap = starts[firsts[sources[i]]], stride(degrees[i], budget)
+                entity = sources[i]
+                first, gap = starts[firsts[entity]], stride(degrees[i], budget)
                 for edge in range(first, first + degrees[i], gap):
                     row = row_of(offsets, entities, values, rows, query, tails[edge])
                     values[row, step + 1] += flows[i]
