@@ -46,7 +46,7 @@ INDUCTIVE = {
     "nell_v2": 0.641,
     "ilpc_small": 0.316,
 }
-EXPLAINED_ON, ABLATED_ON = ("codex-s", "wn18rr", "fb15k-237"), ("codex-s", "wn18rr")
+ABLATED_ON = ("codex-s", "wn18rr")
 #: An ablation learns from fewer queries, and is measured on validation triples.
 BRIEF = {"num_queries": 24_000, "validation_triples": 3000, "validate_every": 99}
 
@@ -85,8 +85,9 @@ def rows() -> Iterator[Row]:
         yield Row("inductive", name, "reasoner", reasoner(), "new", measure, published=published)
     trial = (trials.with_entities_back("fb15k-237", load), trials.without_some_entities)
     yield Row("mixed", "fb15k-237", "5% of entities new", unhidden, "mixed", *trial)
-    for name in EXPLAINED_ON:
-        yield Row("faithfulness", name, "reasoner", reasoner(), "reasons", trials.faithfulness)
+    explained = ("reasons", trials.faithfulness)
+    yield from (Row("faithfulness", x, "reasoner", reasoner(), *explained) for x in ABLATED_ON)
+    yield Row("faithfulness", "fb15k-237", "w/o hiding direct links", unhidden, *explained)
     for name in ABLATED_ON:
         changes: dict[str, Any] = {"all": {}, "w/o embeddings": {"embeddings": False}}
         changes["w/o messages"] = {"network": {"hops": 0}}
