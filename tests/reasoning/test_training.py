@@ -12,6 +12,7 @@ from tfkge.evaluation import measure
 from tfkge.methods.reasoning.training import training_examples
 from tfkge.reasoning import FEATURES, Feature, Reason, register_feature
 from tfkge.reasoning.evidence import Evidence, Plan
+from tfkge.reasoning.examples import Examples
 from tfkge.recipes.training import Runner
 
 SMALL = {"candidates": {"num_candidates": 16, "num_known": 2, "num_edges": 16, "factor": 1}}
@@ -33,6 +34,17 @@ def random_graph(entities=300, facts=3000):
     triples = np.unique(random.integers((entities, 3, entities), size=(facts, 3)), axis=0)
     train, test = np.split(random.permutation(triples), [int(0.9 * facts)])
     return numbered_graph(entities, 3, train=train, test=test)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_an_epoch_has_each_example_once(on_disk):
+    examples, heads = Examples(on_disk), np.arange(10, dtype=np.int32)
+    for part in np.split(heads, [3, 3]):
+        columns = np.multiply.outer(part, np.ones((2, 4)), dtype=np.float16)
+        examples.add({"heads": part, "columns": columns, "weights": np.ones(len(part), "f")})
+    (batch,) = examples.batches(12).as_numpy_iterator()
+    assert sorted(batch["heads"][batch["weights"] > 0]) == heads.tolist()
+    assert (batch["columns"] == batch["heads"][:, None, None]).all()
 
 
 def test_nothing_is_predicted_on_a_random_graph():

@@ -14,6 +14,8 @@ import psutil
 
 from tfkge._support.errors import InputError
 
+#: From so many, memory is saved at some cost in time.
+MANY_FACTS = 2_000_000
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
@@ -45,8 +47,10 @@ def require_memory(needed: float, what: str) -> None:
         )
 
 
-def release_memory() -> None:
-    """Frees a finished run's weights and tables, which Keras holds in cycles."""
+def release_memory(facts: int) -> None:
+    """Frees a finished run's weights and tables, which Keras holds in cycles, if they are large."""
+    if facts < MANY_FACTS:
+        return
     gc.collect()
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     import tensorflow as tf
 
 PROTOCOLS = ("full", "seen")
+# A graph, its model's and an evaluation's have the same facts, and an index is large.
+_INDEXES = weakref.WeakValueDictionary[tuple[object, ...], GraphIndex]()
 
 
 class KnowledgeGraph:
@@ -91,7 +94,12 @@ class KnowledgeGraph:
 
     def _index_of(self, facts: Facts) -> GraphIndex:
         sizes = (self.num_entities, self.num_relations)
-        return GraphIndex(facts.triples, *sizes, facts.strengths(), self.vocabulary.kinds)
+        arrays = (facts.triples, facts.strengths(), self.vocabulary.kinds)
+        given = (np.ascontiguousarray(x) for x in arrays if x is not None)
+        key = (sizes, *((x.dtype, hashlib.sha256(x.data).digest()) for x in given))
+        return _INDEXES.get(key) or _INDEXES.setdefault(
+            key, GraphIndex(arrays[0], *sizes, *arrays[1:])
+        )
 
     def right_types(self, relations: Ids) -> np.ndarray:
         """`[B, entities]`: those that answer each relation in train, or are of a kind that does."""

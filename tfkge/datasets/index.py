@@ -100,7 +100,9 @@ class GraphIndex:
         rest = GraphIndex(NO_TRIPLES, self.num_entities, self.num_relations, None, self.kinds)
         rest._keys, rest.tails = self._keys[is_kept], self.tails[is_kept]
         rest.heads, rest.relations = self.heads[is_kept], self.relations[is_kept]
-        rest.strengths = self.strengths[is_kept]
+        if self._weighted:
+            rest._weighted = self._weighted
+            rest.strengths = self.strengths[is_kept]
         return rest
 
     def reciprocal(self, relations: Ids) -> Ids:

@@ -60,7 +60,7 @@ def evaluate(
     if not len(known):
         raise InputError(f"Every {split} triple of {graph.name} has a label that the model lacks.")
     train = model.trained_on if len(model.trained_on) else given.of_split("train").triples
-    others = np.concatenate([given.triples, model.held_out])
+    others = np.concatenate([given.triples[~is_among(given.triples, train)], model.held_out])
     vocabulary = model.vocabulary.described_by(graph.vocabulary)
     aligned = KnowledgeGraph(vocabulary, train, others, known, graph.name)
     known = aligned.test

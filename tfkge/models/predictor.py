@@ -96,6 +96,10 @@ class Predictor:
         self._derived.ranker = self._derived.ranker or self.new_ranker()
         return self._derived.ranker
 
+    def release_ranker(self) -> None:
+        """Frees what `ranker` holds, such as a reasoner's evidence, until it is next needed."""
+        self._derived.ranker = None
+
     def graph(self) -> KnowledgeGraph:
         """The facts that it knows. It has learned those in train."""
         return self._derived.graph

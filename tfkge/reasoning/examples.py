@@ -1,7 +1,12 @@
 """The queries that the re-ranker learns from and is validated on, with their evidence."""
 
 import functools
+import io
+import itertools
+import tempfile
+import threading
 from collections.abc import Callable, Sequence
+from typing import IO
 
 import numpy as np
 import tensorflow as tf
@@ -19,20 +24,39 @@ _Table = dict[str, np.ndarray]
 
 
 class Examples:
-    """Rows of tables that stay in the chunks in which they were made, so that none is copied."""
+    """A record for each row of some tables.
 
-    def __init__(self) -> None:
-        self._chunks: list[_Table] = []
+    Args:
+        on_disk: Keep them in a temporary file, which leaves the memory to a large graph.
+    """
+
+    def __init__(self, on_disk: bool = False) -> None:
+        self._file: IO[bytes] = tempfile.TemporaryFile() if on_disk else io.BytesIO()  # noqa: SIM115
+        self._record, self._sizes = np.dtype([]), list[int]()
+        self._reading = threading.Lock()
 
     def __len__(self) -> int:
-        return sum(len(chunk["heads"]) for chunk in self._chunks)
+        return sum(self._sizes)
 
     def clear(self) -> None:
-        """Frees the tables. TensorFlow keeps hold of whatever a pipeline has called."""
-        self._chunks.clear()
+        """Frees the records. TensorFlow keeps hold of whatever a pipeline has called."""
+        self._file.close()
 
     def add(self, table: _Table) -> None:
-        self._chunks.append(table)
+        self._record = np.dtype([(name, x.dtype, x.shape[1:]) for name, x in table.items()])
+        self._sizes.append(len(table["heads"]))
+        self._file.seek(0, io.SEEK_END)
+        for rows in chunks(self._sizes[-1], QUERIES_PER_CALL):
+            records = np.rec.fromarrays([x[rows] for x in table.values()], self._record)
+            self._file.write(records.tobytes())
+
+    def _read(self, rows: Ids) -> np.ndarray:
+        size, found = self._record.itemsize, bytearray()
+        with self._reading:
+            for row in rows.tolist():
+                self._file.seek(row * size)
+                found += self._file.read(size)
+        return np.frombuffer(found, self._record)
 
     def add_held_out(self, evidence: Evidence, triples: Ids, known: GraphIndex) -> None:
         """Adds both directions of each triple, to be ranked against what is not `known`."""
@@ -45,39 +69,37 @@ class Examples:
             table = _table(cases, is_answer, np.ones(len(heads)))
             return table | {"is_rival": is_rival.view(np.uint8)}
 
-        self._chunks += evidence.map(chunk, asked[:, :2])
+        for table in evidence.map(chunk, asked[:, :2]):
+            self.add(table)
 
     def sample_of_columns(self, queries: int = 2000) -> np.ndarray:
         """`[n, F]`, of open candidates."""
         gap = len(self) // queries + 1
-        return np.concatenate([x["columns"][::gap][x["is_open"][::gap] > 0] for x in self._chunks])
+        ends = itertools.pairwise(itertools.accumulate(self._sizes, initial=0))
+        sample = self._read(np.concatenate([np.arange(*x, gap) for x in ends]))
+        return sample["columns"][sample["is_open"] > 0]
 
     def batches(
         self, size: int, seed: int = 0, epoch: tf.Variable | None = None
     ) -> tf.data.Dataset:
         """In an order that `seed` and `epoch` decide. Rows of no weight fill the last batch."""
-        count, chunks = len(self), self._chunks
-        sizes = [len(chunk["heads"]) for chunk in chunks]
-        owners = np.repeat(np.arange(len(chunks)), sizes)
-        places = np.concatenate([np.arange(x) for x in sizes])
+        count, fields = len(self), {name: self._record[name] for name in self._record.names or ()}
         order: Callable[[int], Ids] = functools.lru_cache(1)(
             lambda number: np.random.default_rng([seed, number]).permutation(count)
         )
 
         def gathered(step: int, number: int) -> list[np.ndarray]:
             spots = np.arange(step * size, (step + 1) * size)
-            rows = order(int(number))[spots % count]
-            pairs = list(zip(owners[rows].tolist(), places[rows].tolist(), strict=True))
-            table = {x: np.array([chunks[i][x][j] for i, j in pairs]) for x in chunks[0]}
-            table["weights"] *= spots < count
-            return list(table.values())
+            records = self._read(order(int(number))[spots % count])
+            records["weights"] *= spots < count
+            return [records[name].copy() for name in fields]
 
         def batch(step: Tensor) -> Batch:
             number = tf.constant(0, tf.int64) if epoch is None else epoch.read_value()
-            kinds = [tf.as_dtype(x.dtype) for x in chunks[0].values()]
+            kinds = [tf.as_dtype(x.base) for x in fields.values()]
             tensors = tf.numpy_function(gathered, [step, number], kinds)
-            pairs = zip(chunks[0].items(), tensors, strict=True)
-            return {name: tf.ensure_shape(y, (size, *x.shape[1:])) for (name, x), y in pairs}
+            pairs = zip(fields.items(), tensors, strict=True)
+            return {name: tf.ensure_shape(y, (size, *x.shape)) for (name, x), y in pairs}
 
         return with_options(tf.data.Dataset.range(-(-count // size)).map(batch))
 

@@ -82,10 +82,9 @@ def groups_of(index: GraphIndex) -> Groups:
         np.searchsorted(starts, index.starts),
         index.relations[starts],
         np.append(starts, len(queries)),
-        index.tails,
-        sharers,
     )
-    return Groups(*map(compact, arrays))
+    firsts, relations, starts = map(compact, arrays)
+    return Groups(firsts, relations, starts, index.tails, sharers)
 
 
 @step_kernel

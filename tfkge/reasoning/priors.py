@@ -1,5 +1,7 @@
 """How likely a query is to lack an answer, judged by how many it has."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +26,6 @@ class Priors(NamedTuple):
     #: For each entity, bit `r % 64` of each relation `r` that it has. Most searches end here.
     marks: Ids
 
-    def raised(self, power: float) -> Priors:
-        return Priors(self.by_group**power, self.unanswered**power, self.marks)
-
 
 @once_per_index
 def priors_of(index: GraphIndex) -> Priors:
@@ -46,6 +45,13 @@ def priors_of(index: GraphIndex) -> Priors:
     owners = np.repeat(np.arange(len(marks)), np.diff(groups.firsts))
     np.bitwise_or.at(marks, owners, 1 << (groups.relations.astype(np.int64) & 63))
     return Priors(by_group.astype(np.float32), unanswered.astype(np.float32), marks)
+
+
+@once_per_index
+def raised_priors_of(index: GraphIndex) -> Callable[[float], Priors]:
+    """From a power, to the priors raised to it."""
+    by_group, unanswered, marks = priors_of(index)
+    return functools.cache(lambda power: Priors(by_group**power, unanswered**power, marks))
 
 
 @step_kernel

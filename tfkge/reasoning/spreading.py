@@ -9,7 +9,7 @@ from tfkge.datasets.index import GraphIndex
 from tfkge.datasets.triples import Ids
 from tfkge.reasoning.feature import NOBODY, Feature
 from tfkge.reasoning.groups import Groups, blanks, compact, erase, find_group, groups_of, kernel
-from tfkge.reasoning.priors import Priors, prior, priors_of
+from tfkge.reasoning.priors import Priors, prior, raised_priors_of
 from tfkge.reasoning.tally import strongest
 
 
@@ -34,7 +34,7 @@ class SpreadingFeature(Feature):
     def __init__(self, index: GraphIndex, options: Any = None) -> None:
         super().__init__(index, options)
         self.groups = groups_of(index)
-        self._priors = priors_of(index).raised(self.options.prior_power)
+        self._priors = raised_priors_of(index)(self.options.prior_power)
         self._last = threading.local()
 
     def spread(self, heads: Ids, relations: Ids) -> Reach:

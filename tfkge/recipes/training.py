@@ -29,8 +29,6 @@ from tfkge.recipes import provenance
 from tfkge.recipes.cache import opened
 from tfkge.recipes.teachers import checked_teachers
 
-_FACTS_WORTH_RELEASING = 500_000
-
 
 @dataclasses.dataclass(frozen=True)
 class Run:
@@ -88,7 +86,12 @@ def train(
         )
     if refit is False or not graph.facts.borrowed.any():
         return run
-    return Run(runner.learn_borrowed(job, run.model), run.record)
+    run.model.release_ranker()
+    release_memory(len(graph.train))
+    run = Run(runner.learn_borrowed(job, run.model), run.record)
+    del job
+    release_memory(len(graph.train))
+    return run
 
 
 def refit(run: Run, graph: KnowledgeGraph, **options: Any) -> StoredPredictor:
@@ -201,8 +204,7 @@ class Runner:
         job.record.update(provenance.describe())
         model = job.recipe.method.train(job)
         model.recipe_json = json.dumps(job.recipe.to_dict())
-        if len(job.graph.train) > _FACTS_WORTH_RELEASING:
-            release_memory()
+        release_memory(len(job.graph.train))
         return Run(model, job.record)
 
 

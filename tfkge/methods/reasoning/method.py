@@ -5,6 +5,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from tfkge._support.errors import InputError
+from tfkge._support.machine import MANY_FACTS
 from tfkge._support.scorer_defaults import is_distance_scorer
 from tfkge._support.settings import Negatives
 from tfkge.datasets import KnowledgeGraph
@@ -23,7 +24,7 @@ SECONDS_PER_QUERY = 5e-4
 _SECONDS_PER_EXAMPLE = 2e-4
 _SECONDS_PER_FOLD = 1.5
 _BYTES_PER_QUERY = 20_000
-_BYTES_PER_TRIPLE = 400
+_BYTES_PER_TRIPLE = 550
 _RUNTIME_BYTES = 2e9
 # A tiny graph gets more epochs, towards so many examples.
 _EPOCHS, _MOST_EPOCHS, _FEWEST_EXAMPLES = 4, 12, 8000
@@ -81,7 +82,8 @@ class Reasoning(ReasoningSettings, Method):
         queries = min(folds * of_a_fold, self.num_queries)
         seconds = queries * (SECONDS_PER_QUERY + recipe.epochs * _SECONDS_PER_EXAMPLE)
         seconds += plain.COMPILING_SECONDS + folds * _SECONDS_PER_FOLD
-        size = queries * _BYTES_PER_QUERY + len(graph.train) * _BYTES_PER_TRIPLE
+        in_memory = queries if len(graph.train) < MANY_FACTS else 0
+        size = in_memory * _BYTES_PER_QUERY + len(graph.train) * _BYTES_PER_TRIPLE
         return Cost(seconds, _RUNTIME_BYTES + size)
 
     def untrained(self, recipe: Recipe, graph: KnowledgeGraph) -> Reasoner:

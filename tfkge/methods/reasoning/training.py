@@ -12,6 +12,7 @@ import numpy as np
 import tqdm
 
 from tfkge._support.errors import InputError
+from tfkge._support.machine import MANY_FACTS, release_memory
 from tfkge.datasets import GraphIndex, KnowledgeGraph
 from tfkge.datasets.facts import TEST
 from tfkge.datasets.triples import Ids, distinct_queries
@@ -35,6 +36,7 @@ def trained(job: Job) -> Reasoner:
     recipe, graph, settings = job.recipe, job.graph, _settings(job.recipe)
     new_reranker(recipe, graph)  # A mistake in its settings is named before the teachers train.
     examples = training_examples(job)
+    release_memory(len(graph.train))
     teachers = job.teachers if settings.embeddings else ()
     with job.strategy.scope():
         reranker = new_reranker(recipe, graph)
@@ -120,11 +122,13 @@ def training_examples(job: Job) -> Examples:
         evidence = Evidence(graph.train_index.without(hidden), plan, embeddings)
         return hidden_examples(evidence, answers, queries, settings.missed_share, seed)
 
-    examples, started = Examples(), time.perf_counter()
+    examples, started = Examples(on_disk=len(graph.train) >= MANY_FACTS), time.perf_counter()
     tables = job.divided("folds", [functools.partial(gathered, i) for i in range(len(folds))])
     shown = {"total": len(folds), "disable": None if job.progress else True}
     for table in tqdm.tqdm(tables, "Evidence", unit="fold", **shown):
         examples.add(table)
+        del table
+        release_memory(len(graph.train))
     job.record["evidence_seconds"] = round(time.perf_counter() - started, 1)
     return examples
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tfkge._support.errors import require
+from tfkge._support.machine import release_memory
 from tfkge._support.scorer_defaults import is_distance_scorer
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.links import kind_of_missing_facts
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 
 _EPOCHS, _FEWEST_EPOCHS = 16, 5
 _BYTES_PER_ANSWER = 48
+_BORROWED_WORTH_ASKING = 0.01
 # An update asks so many times the share of new facts of the queries; from a half, it asks all.
 _ASKED_PER_NEW_SHARE, _LEAST_ASKED, _MOST_ASKED = 2.0, 0.05, 0.5
 
@@ -85,6 +87,9 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
     def _soft_labels(self, job: Job) -> SoftLabels:
         from tfkge.methods.tutoring import soft_labels
 
+        if job.previous and not _asks_again(job.previous.graph):
+            return self._soft_labels(job.previous)
+
         def make() -> SoftLabels:
             teacher, started = self._teacher(job), time.perf_counter()
             divided = functools.partial(job.divided, "soft labels")
@@ -99,7 +104,9 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
             job.record["lesson_seconds"] = round(time.perf_counter() - started, 1)
             return made
 
-        return job.once("soft labels", make)
+        labels = job.once("soft labels", make)
+        release_memory(len(job.graph.train))
+        return labels
 
     def _mostly_its_own(self, job: Job, asking: Asking) -> SoftLabels:
         from tfkge.methods.students import new_shares
@@ -138,11 +145,14 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
 
         def make() -> Ranker:
             models = job.given_teachers or job.run([(x, job.graph) for x in self._reasoners(job)])
-            return ensemble(models).ranker().with_facts(job.graph.train_index).cheaper()
+            ranker = ensemble(models).ranker()
+            for model in models:
+                model.release_ranker()
+            return ranker.with_facts(job.graph.train_index).cheaper()
 
         if job.previous:
             return self._teacher(job.previous).with_facts(job.graph.train_index)
-        teacher = job.once("teacher", make)
+        teacher = job.once("teacher", make) if _asks_again(job.graph) else make()
         keras.utils.set_random_seed(job.recipe.seed)
         return teacher
 
@@ -164,6 +174,11 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
         ranking = queries * SECONDS_PER_QUERY
         answers = min(self.top_k, graph.num_entities) * queries
         return Cost(seconds + plain.COMPILING_SECONDS + ranking, size + answers * _BYTES_PER_ANSWER)
+
+
+def _asks_again(graph: KnowledgeGraph) -> bool:
+    """Whether its borrowed facts are so many that learning them needs new soft labels."""
+    return bool(graph.facts.borrowed.mean() >= _BORROWED_WORTH_ASKING)
 
 
 def _reasoner_recipe(graph: KnowledgeGraph, changes: dict[str, Any]) -> Recipe:

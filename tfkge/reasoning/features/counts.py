@@ -36,8 +36,7 @@ class Counts(Feature):
         super().__init__(index, options)
         self._groups = groups = groups_of(index)
         width, sizes = 2 * index.num_relations, np.diff(groups.starts)
-        self._sizes, self._priors = np.append(sizes, 0), priors_of(index)
-        self._by_group = np.append(self._priors.by_group, 0)
+        self._sizes, self._priors = np.append(sizes, np.int32(0)), priors_of(index)
         self._facts = np.bincount(index.relations, minlength=width)
         askers = np.bincount(groups.relations, minlength=width)
         self._usual = self._facts / np.maximum(askers, 1)
@@ -48,7 +47,7 @@ class Counts(Feature):
 
     def columns(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
         reverse, degrees = self.index.reciprocal(relations), self.index.degrees
-        heads, unanswered = heads[:, None], self._priors.unanswered
+        heads, (by_group, unanswered, _) = heads[:, None], self._priors
         theirs, own = self._find(candidates, reverse), self._find(heads, relations)
         times = self._sizes[theirs]
         counts = (
@@ -61,8 +60,8 @@ class Counts(Feature):
             self._usual[relations, None],
             self._usual[reverse, None],
             1000 * times / (self._facts[relations, None] + 10),
-            300 * np.where(theirs < 0, unanswered[reverse, None], self._by_group[theirs]),
-            300 * np.where(own < 0, unanswered[relations, None], self._by_group[own]),
+            300 * np.where(theirs < 0, unanswered[reverse, None], by_group[theirs]),
+            300 * np.where(own < 0, unanswered[relations, None], by_group[own]),
         )
         logs = (np.log1p(count, dtype=np.float32) for count in counts)
         columns = np.broadcast_arrays(times == 0, candidates == heads, *logs)
