@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import time
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from tfkge._support.errors import require
 from tfkge._support.machine import release_memory
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _EPOCHS, _FEWEST_EPOCHS = 16, 5
 _BYTES_PER_ANSWER = 48
+_EMPHASIS_ON_THE_NEW = 30
 _BORROWED_WORTH_ASKING = 0.01
 # An update asks so many times the share of new facts of the queries; from a half, it asks all.
 _ASKED_PER_NEW_SHARE, _LEAST_ASKED, _MOST_ASKED = 2.0, 0.05, 0.5
@@ -80,9 +81,14 @@ class Tutoring(TutoringSettings, plain.ScorerMethod):
         self._soft_labels(job)
 
     def trainer(self, student: LinkPredictor, job: Job) -> Student:
+        from tfkge.methods.students import new_shares
         from tfkge.methods.tutoring.student import Student
 
-        return Student(student, self._soft_labels(job), self)
+        labels, start = self._soft_labels(job), cast("LinkPredictor", job.start)
+        if self.asked_share == 1:
+            return Student(student, labels, self)
+        is_near = new_shares(start, job.graph)["entities"][labels.queries[:, 0]]
+        return Student(student, labels, self, 1 + _EMPHASIS_ON_THE_NEW * is_near)
 
     def _soft_labels(self, job: Job) -> SoftLabels:
         from tfkge.methods.tutoring import soft_labels

@@ -35,17 +35,26 @@ class Student(ScorerTrainer):
 
     Some of a batch's facts give way to queries, drawn by the answers that they probably lack. The
     others learn their own query's soft label, if it has one, and to put their tail above it.
+
+    Args:
+        emphasis: For each soft label, a factor on how often its query is drawn.
     """
 
     loss_names = ("loss", "soft_loss", "hard_loss")
 
-    def __init__(self, junior: LinkPredictor, labels: SoftLabels, settings: TutoringSettings):
+    def __init__(
+        self,
+        junior: LinkPredictor,
+        labels: SoftLabels,
+        settings: TutoringSettings,
+        emphasis: np.ndarray | float = 1.0,
+    ) -> None:
         super().__init__()
         self.scorer = junior.scorer
         self.vocabulary = junior.vocabulary
         self.settings = settings
         self._facts = FactFilter(self.scorer)
-        self._choose_labels = _choosing(labels, self.scorer, settings)
+        self._choose_labels = _choosing(labels, self.scorer, settings, emphasis)
         self.built = True
 
     def prepare_fit(self, examples: Callable[[], Ids]) -> None:
@@ -95,10 +104,10 @@ class Student(ScorerTrainer):
 
 
 def _choosing(
-    labels: SoftLabels, scorer: Scorer, settings: TutoringSettings
+    labels: SoftLabels, scorer: Scorer, settings: TutoringSettings, emphasis: np.ndarray | float
 ) -> Callable[[Batch, Tensor], Batch]:
     """A closure, so that Keras does not take the tables for weights."""
-    ends = np.cumsum(labels.missing.astype(float) ** settings.query_power)
+    ends = np.cumsum(emphasis * labels.missing.astype(float) ** settings.query_power)
     share, taught = settings.fact_share, 1 - settings.idle_share
     edges = tf.constant(share + (taught - share) * ends[:-1] / ends[-1])
     num_relations, least = scorer.num_relations, settings.least_missing * settings.hidden_share
