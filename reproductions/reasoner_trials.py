@@ -95,8 +95,9 @@ def faithfulness(model: Any, graph: KnowledgeGraph) -> Json:
     def chance(removed: Ids) -> float:
         rest = graph.train[~is_among(graph.train, removed)]
         index = GraphIndex(rest, graph.num_entities, graph.num_relations)
-        scores = model.ranker().with_facts(index).scores_both_ways(triples)
-        return float(model.probabilities_ids(triples, scores=scores).mean())
+        ranker = model.ranker().with_facts(index)
+        scores, is_implied = ranker.scores_both_ways(triples), ranker.is_implied(triples)
+        return float(model.calibration.probabilities(triples, scores, None, is_implied).mean())
 
     return {
         "probability": float(model.probabilities_ids(triples).mean()),
