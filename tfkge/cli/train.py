@@ -10,6 +10,7 @@ import tfkge
 from tfkge import recipes
 from tfkge._support.errors import InputError
 from tfkge._support.files import check_output, facts_path
+from tfkge._support.machine import release_memory
 from tfkge.cli import recipe_flags
 from tfkge.cli.command import (
     Command,
@@ -70,6 +71,7 @@ class _Training:
                 return
             check_output(output, values.overwrite, ".keras")  # It may have appeared meanwhile.
             run.model.save(output)
+        release_memory(len(graph.train))
         log(f"Saved {output}, and its facts as {facts_path(output)} ({graph}).")
         if self._plot:
             tfkge.plotting.plot_curves(run.record, self._plot)

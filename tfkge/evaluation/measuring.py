@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tfkge._support.errors import InputError, require
+from tfkge._support.machine import release_memory
 from tfkge._support.tables import Row
 from tfkge.datasets import KnowledgeGraph
 from tfkge.datasets.companions import Companions
 from tfkge.datasets.graph import PROTOCOLS
-from tfkge.datasets.triples import Ids, is_among
+from tfkge.datasets.triples import Ids, distinct, is_among
 from tfkge.evaluation.report import Counts, Report
 from tfkge.models import LabelledRanker, Predictor
 from tfkge.ranking import Ranker
@@ -79,8 +80,11 @@ def evaluate(
                 "measure it. To rank them anyway, pass --include_trained."
             )
         aligned = KnowledgeGraph(vocabulary, train, others, known[~leaked], graph.name)
+    del given
+    release_memory(len(train))
     ranker = Among(model.ranker(), aligned.right_types) if typed else model.ranker()
     found, triples = ranker.ranks_of(aligned, "test", protocol), aligned.split("test", protocol)
+    release_memory(len(train))
     given_away = float(Companions(aligned.train_index).give_away(triples).mean())
     return Report(vocabulary, triples, found, counts, given_away, aligned, protocol, typed)
 
@@ -88,10 +92,11 @@ def evaluate(
 def _as_split_for(model: Predictor, graph: KnowledgeGraph) -> KnowledgeGraph:
     """A file that tfkge splits is split as it was for the model, which may have had an aim."""
     own = model.graph()
-    is_same = own.vocabulary == graph.vocabulary and np.array_equal(own.triples, graph.triples)
-    if not (graph.facts.borrowed.any() and is_same):
+    if not graph.facts.borrowed.any() or own.vocabulary != graph.vocabulary:
         return graph
-    facts = model.measured().graph().facts
+    if not np.array_equal(distinct(own.facts.triples), distinct(graph.facts.triples)):
+        return graph
+    facts = model.measured_facts()
     return graph.with_facts(facts) if facts.borrowed.any() else graph
 
 

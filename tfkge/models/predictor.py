@@ -76,6 +76,9 @@ class Predictor:
         """The model as it was measured, before it learned its held-out facts; or else itself."""
         return self
 
+    def measured_facts(self) -> Facts:
+        return self.measured().graph().facts
+
     def reading(self, graph: KnowledgeGraph) -> Self:
         """The model to evaluate on a graph. One that reads facts takes the graph's train."""
         return self

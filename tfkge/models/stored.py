@@ -53,6 +53,9 @@ class StoredPredictor(Predictor, keras.Model):
         twin.set_learned_facts(self._measured.facts)
         return twin
 
+    def measured_facts(self) -> Facts:
+        return self._measured.facts if self._measured else self.graph().facts
+
     def copy(self) -> Self:
         """An equal model with weights of its own, and without a `measured` one."""
         twin = self.from_config(self.get_config())
