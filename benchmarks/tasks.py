@@ -58,7 +58,7 @@ def planted(graph: KnowledgeGraph, by_frequency: bool) -> tuple[Ids, Ids]:
     random, facts = np.random.default_rng(0), graph.triples
     false: list[Ids] = []
     while len(false) < PLANTED_SHARE * len(facts):
-        triple, end = random.choice(facts).copy(), 2 * random.integers(2)
+        triple, end = facts[random.integers(len(facts))].copy(), 2 * int(random.integers(2))
         pool = facts[facts[:, 1] == triple[1], end]
         typed = pool if by_frequency else np.unique(pool)
         triple[end] = random.choice(typed if len(false) % 2 else graph.num_entities)

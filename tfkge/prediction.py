@@ -137,7 +137,7 @@ def predict_relations(
     triples = triples[include_known | ~model.graph().index.contains(*triples.T)]
     scores = model.ranker().scores_both_ways(triples)
     chances = probability_cells(model, triples, base_rate, scores)
-    order = np.lexsort((-scores.sum(axis=0), [-(chance or 0) for chance in chances]))
+    order = np.lexsort((-scores.sum(axis=0), -np.array([chance or 0 for chance in chances])))
     return [
         {"relation": labels[triples[i, 1]], "score": float(scores[0, i]), "probability": chances[i]}
         for i in order[:k]

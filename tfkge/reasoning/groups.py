@@ -83,8 +83,8 @@ def groups_of(index: GraphIndex) -> Groups:
         index.relations[starts],
         np.append(starts, len(queries)),
     )
-    firsts, relations, starts = map(compact, arrays)
-    return Groups(firsts, relations, starts, index.tails, sharers)
+    firsts, relations, bounds = map(compact, arrays)
+    return Groups(firsts, relations, bounds, index.tails, sharers)
 
 
 @step_kernel

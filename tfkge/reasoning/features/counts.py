@@ -37,6 +37,7 @@ class Counts(Feature):
         self._groups = groups = groups_of(index)
         width, sizes = 2 * index.num_relations, np.diff(groups.starts)
         self._sizes, self._priors = np.append(sizes, np.int32(0)), priors_of(index)
+        self._by_group = np.append(self._priors.by_group, np.float32(0))
         self._facts = np.bincount(index.relations, minlength=width)
         askers = np.bincount(groups.relations, minlength=width)
         self._usual = self._facts / np.maximum(askers, 1)
@@ -47,7 +48,7 @@ class Counts(Feature):
 
     def columns(self, heads: Ids, relations: Ids, candidates: Ids) -> np.ndarray:
         reverse, degrees = self.index.reciprocal(relations), self.index.degrees
-        heads, (by_group, unanswered, _) = heads[:, None], self._priors
+        heads, by_group, unanswered = heads[:, None], self._by_group, self._priors.unanswered
         theirs, own = self._find(candidates, reverse), self._find(heads, relations)
         times = self._sizes[theirs]
         counts = (
