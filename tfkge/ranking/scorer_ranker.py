@@ -130,12 +130,13 @@ class ScorerRanker(Ranker):
             return None
         with self._indexing:
             cells = self._cells = self._cells or self._new_cells()
-        if (found := cells.search(heads[0], relations[0])) is None:
-            self._cells = None
-        if found is None or not cells.saves_time:
+        if not cells.saves_time:
             return None
-        scores = self.candidate_scores(heads, relations, found[None])
-        places, scores = highest(scores, k + len(excluded))
+        if not (searched := cells.search(heads[0], relations[0])):
+            self._cells = None
+            return None
+        found, scores = searched
+        places, scores = highest(require_finite(scores)[None], k + len(excluded))
         is_kept = ~np.isin(found[places], excluded)
         return Best(found[places][is_kept][None, :k], scores[is_kept][None, :k])
 
